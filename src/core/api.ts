@@ -1,0 +1,39 @@
+// What the API under `/api` returns, for the server and its clients alike.
+import type { Cycle, Release } from "./nouns.ts";
+import type { Progress } from "./progress.ts";
+
+export interface TurnView {
+  id: string;
+  session: string;
+  release: string | null;
+  prompt: string;
+  startedAt: number;
+  calls: number;
+  kept: number | null;
+  feedback: number[];
+  fault: string | null;
+  reward: number | null;
+  rewardParts: Record<string, number> | null;
+  state: "waiting" | "ready" | "trained" | "leftOut";
+  leftOut: string | null;
+  trainedIn: string | null;
+}
+
+export interface ReleaseView extends Release {
+  turns: number;
+  /** How many of its turns have a kept share. */
+  measured: number;
+  keepRate: number | null;
+}
+
+export interface CycleView extends Omit<Cycle, "turns"> {
+  turns: number;
+  progress: Progress | null;
+}
+
+export interface StatusView {
+  live: Release;
+  turns: Record<TurnView["state"], number>;
+  leftOut: Record<string, number>;
+  lastCycle: CycleView | null;
+}

@@ -1,0 +1,94 @@
+import { dirname, resolve } from "node:path";
+import ms from "ms";
+import { LineCounter, parseDocument } from "yaml";
+import { z } from "zod";
+import { KeeprateError } from "./errors.ts";
+import { readText } from "./files.ts";
+
+const DURATION_HINT = "expected a duration with a unit, such as 90s, 10m or 5h";
+
+const duration = z.union([z.literal(0), z.string()], DURATION_HINT).transform((value, context) => {
+  const milliseconds = value === 0 ? 0 : /\d\s*[a-z]/i.test(value) && ms(value as ms.StringValue);
+  if (typeof milliseconds === "number" && milliseconds >= 0) return milliseconds;
+  context.addIssue(DURATION_HINT);
+  return z.NEVER;
+});
+
+const count = z.int().positive();
+const amount = z.number().nonnegative();
+
+/** A group of settings that may be left out, or left empty. */
+function section<Shape extends z.ZodRawShape>(shape: Shape) {
+  return z.preprocess((value) => value ?? {}, z.strictObject(shape));
+}
+
+/** `keeprate.yaml`. `docs/configuration.md` says what each setting does. */
+const configSchema = section({
+  model: z.string().min(1).optional(),
+  upstream: z.url({ protocol: /^https?$/, error: "expected an http or https URL, with its /v1" }).optional(),
+  port: z.int().min(0).max(65535).default(7337),
+  forceOnPolicy: z.boolean().default(false),
+  reward: section({
+    window: duration.prefault("1h"),
+    keepThreshold: amount.max(1).default(0.25),
+    noEdit: amount.default(0.1),
+    needlessQuestion: amount.default(0.25),
+    dissatisfied: amount.default(0.25),
+    feedback: amount.default(0.25),
+    fault: amount.default(1),
+    length: amount.default(0.02),
+    editTools: z.array(z.string()).default(["edit", "write", "patch", "replace", "insert", "create"]),
+  }),
+  training: section({
+    rank: count.default(8),
+    learningRate: amount.default(3e-4),
+    batchTurns: count.default(16),
+    imitationLearningRate: amount.default(2e-3),
+    imitationBatchTurns: count.default(4),
+    weightDecay: amount.default(0),
+    maxGradientNorm: z.number().positive().default(1),
+    maxMismatch: amount.default(0.05),
+    shuffleRewards: z.boolean().default(false),
+  }),
+  cycle: section({
+    automatic: z.boolean().default(true),
+    every: duration.prefault("5h"),
+    minTurns: count.min(2).default(32),
+    enoughTurns: count.min(2).default(512),
+  }),
+  gate: section({
+    tasks: z.string().optional(),
+    margin: amount.max(1).default(0.03),
+  }),
+});
+
+export type Config = z.output<typeof configSchema>;
+export type Settings = { [Key in keyof Config]?: unknown };
+
+export function parseConfig(settings: Settings, locate = (path: PropertyKey[]) => path.join(".")): Config {
+  const { data, error } = configSchema.safeParse(settings);
+  if (error) {
+    const problems = error.issues.flatMap((issue) =>
+      issue.code === "unrecognized_keys"
+        ? issue.keys.map((key) => `${locate([...issue.path, key])}: no such setting`)
+        : `${locate(issue.path)}: ${issue.message}`,
+    );
+    throw new KeeprateError(problems.join("\n"));
+  }
+  if (data.model && data.upstream) throw new KeeprateError("Give either a model or an upstream, not both.");
+  return data;
+}
+
+/** Paths in the file are relative to the file. */
+export function readConfig(path: string): Config {
+  const lineCounter = new LineCounter();
+  const document = parseDocument(readText(path), { lineCounter });
+  if (document.errors.length > 0) throw new KeeprateError(`${path}: ${document.errors[0].message}`);
+  const config = parseConfig(document.toJS(), (keys) => {
+    const node = document.getIn(keys, true) as { range?: number[] } | undefined;
+    return `${path}:${lineCounter.linePos(node?.range?.[0] ?? 0).line}: ${keys.join(".") || "the file"}`;
+  });
+  if (config.gate.tasks) config.gate.tasks = resolve(dirname(path), config.gate.tasks);
+  if (config.model?.startsWith(".")) config.model = resolve(dirname(path), config.model);
+  return config;
+}

@@ -1,0 +1,14 @@
+import { homedir } from "node:os";
+import { join, resolve } from "node:path";
+import { fileURLToPath } from "node:url";
+
+export const PACKAGE_FOLDER = fileURLToPath(new URL("../..", import.meta.url));
+
+export function homeFolder(): string {
+  return resolve(process.env.KEEPRATE_HOME || join(homedir(), ".keeprate"));
+}
+
+/** For what can be downloaded again. It is shared by every data folder. */
+export function cacheFolder(): string {
+  return join(process.env.XDG_CACHE_HOME || join(homedir(), ".cache"), "keeprate");
+}

@@ -1,0 +1,156 @@
+// Keeprate's vocabulary. The code, the API and the docs all use these words. Times are milliseconds since 1970.
+import { z } from "zod";
+import type { Conversation, Message } from "./messages.ts";
+
+/** `interrupted`: the client hung up. `failed`: the engine or the upstream did, which is no fault of the model. */
+export type Finish = "stop" | "toolCalls" | "length" | "interrupted" | "failed";
+
+/** The exact ids of a call, as the sampler saw and produced them. */
+export interface RecordedTokens {
+  prompt: number[];
+  sampled: number[];
+  logprobs: number[];
+}
+
+export interface Reply {
+  message: Message;
+  finish: Finish;
+  usage: { input: number; output: number };
+  /** Whether the model began a tool call that could not be read. */
+  malformedCall?: boolean;
+  tokens?: RecordedTokens;
+  /** Whether the tokens were drawn from the model's own distribution: temperature 1, no truncation. */
+  onPolicy?: boolean;
+}
+
+/** What rewards and accounting need to know about a call, without its text. */
+export interface CallFacts {
+  finish: Finish;
+  usage: Reply["usage"];
+  toolsOffered: boolean;
+  toolsCalled: string[];
+  invalidCall: boolean;
+  endsInQuestion: boolean;
+  hasTokens: boolean;
+  onPolicy: boolean;
+  redacted: boolean;
+}
+
+/** One request to a model, and its reply. */
+export interface Call {
+  id: string;
+  conversation: Conversation;
+  reply: Message;
+  tokens: RecordedTokens | null;
+  facts: CallFacts;
+}
+
+const share = z.number().min(0).max(1);
+
+/** A fact about a turn that someone outside the gateway observed. Signals are only ever added. */
+export const signalSchema = z.discriminatedUnion("kind", [
+  z.object({ kind: z.literal("kept"), share }),
+  z.object({ kind: z.literal("rejected") }),
+  z.object({ kind: z.literal("followUp"), verdict: z.enum(["satisfied", "dissatisfied", "neither"]) }),
+  z.object({ kind: z.literal("feedback"), score: share }),
+  z.object({ kind: z.literal("stepLimit") }),
+]);
+export type Signal = z.infer<typeof signalSchema>;
+
+/** One user message and all the calls that answer it. It is the unit of reward. */
+export interface Turn {
+  id: string;
+  session: string;
+  /** Null for an example, which was imported and not served. */
+  release: string | null;
+  /** How many turns of its session came before it. */
+  position: number;
+  /** The user's own words. */
+  prompt: string;
+  nextPrompt: string | null;
+  startedAt: number;
+  activeAt: number;
+  /** Whether anyone was reporting on turns like this one, so that silence about it means something. */
+  observed: boolean;
+  calls: (CallFacts & { id: string })[];
+  signals: Signal[];
+  /** The checkpoint that consumed it. */
+  trainedIn: string | null;
+  /** The cycle whose mismatch check it failed. */
+  blockedIn: string | null;
+}
+
+export interface Interval {
+  estimate: number;
+  low: number;
+  high: number;
+}
+
+export interface GateResult {
+  verdict: "pass" | "fail" | "undecided" | "broken";
+  reason: string;
+  /** Pass rates on the gate's tasks, where it got that far. */
+  comparison?: { tasks: number; live: number; candidate: number; gain: Interval };
+}
+
+/** A model with a checkpoint, or with none. Those never change; only where the release stands does. */
+export interface Release {
+  id: string;
+  model: string;
+  checkpoint: string | null;
+  /** The release that it was trained from. */
+  parent: string | null;
+  status: "candidate" | "rejected" | "live" | "retired";
+  gate: GateResult | null;
+  createdAt: number;
+}
+
+export const methodSchema = z.enum(["reinforce", "imitate"]);
+export type Method = z.infer<typeof methodSchema>;
+
+export interface UpdateReport {
+  turns: number;
+  tokens: number;
+  gradientNorms: number[];
+  /** Mean absolute gap between the sampler's and the trainer's log-probabilities. */
+  mismatch?: number;
+  meanReward?: number;
+  /** The share of the rewards' variance that the baseline predicted, out of fold. */
+  explainedVariance?: number;
+  /** The share of tokens that were too far off-policy to count. */
+  maskedShare?: number;
+}
+
+/** One pass of the loop. Each step adds to this record, so it resumes after a crash. */
+export interface Cycle {
+  id: string;
+  method: Method;
+  /** The release that was live when it began. */
+  from: string;
+  turns: { id: string; reward: number }[];
+  rewardVersion: string;
+  update: UpdateReport | null;
+  candidate: string | null;
+  /** Null until it ends. `held` leaves the candidate for a person, and `blocked` is a failed mismatch check. */
+  outcome: "shipped" | "rejected" | "held" | "blocked" | "broken" | null;
+  reason: string | null;
+  startedAt: number;
+  endedAt: number | null;
+}
+
+/** A request with known good replies. */
+export interface Task {
+  id: string;
+  conversation: Conversation;
+  accept: Message[];
+  maxTokens: number;
+}
+
+/** One attempt at a task by one release. */
+export interface Trial {
+  task: string;
+  passed: boolean;
+  /** Whether the reply made tool calls, all of them valid. */
+  validCall: boolean;
+  reply: Message;
+}

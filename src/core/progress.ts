@@ -1,0 +1,7 @@
+export interface Progress {
+  activity: string;
+  done: number;
+  total: number;
+}
+
+export type OnProgress = (progress: Progress) => void;
