@@ -1,0 +1,148 @@
+// Agents send their whole history with every call, so a plain log would grow quadratically. Here a message is stored
+// once, by its content, and a call's lists of messages and token ids are stored as its parent's plus a suffix.
+import { deflateRawSync, inflateRawSync } from "node:zlib";
+import { contentKey } from "../core/hash.ts";
+import { chunked, sharedPrefixLength } from "../core/lists.ts";
+import type { Message, Tool } from "../core/messages.ts";
+import type { Call } from "../core/nouns.ts";
+import type { Database } from "./schema.ts";
+
+const BLOBS_PER_STATEMENT = 500;
+
+interface Suffix<T> {
+  shared: number;
+  rest: T[];
+}
+
+interface Content {
+  /** Blob hashes: the tools, the messages, then the reply. */
+  blobs: Suffix<string>;
+  /** The prompt's ids, then the sampled ones, which have a log-probability each. */
+  tokens: Suffix<number>;
+  logprobs: number[];
+}
+
+/** A call's lists in full. */
+export interface Lineage {
+  id: string;
+  blobs: string[];
+  tokens: number[];
+}
+
+export interface CallLinks {
+  turn: string;
+  parent: Lineage | null;
+  /** Names what was said up to and including the reply. */
+  threadKey: string;
+  /** Names everything that the tokens were rendered from. */
+  renderKey: string;
+  startedAt: number;
+}
+
+export class Calls {
+  constructor(private readonly database: Database) {}
+
+  async add({ id, conversation, reply, tokens, facts }: Call, { parent, ...links }: CallLinks): Promise<void> {
+    const values = [conversation.tools, ...conversation.messages, reply];
+    const hashes = values.map((value) => contentKey(value));
+    const content: Content = {
+      blobs: suffixAfter(parent?.blobs ?? [], hashes),
+      tokens: suffixAfter(parent?.tokens ?? [], tokens ? [...tokens.prompt, ...tokens.sampled] : []),
+      logprobs: tokens?.logprobs ?? [],
+    };
+    const stored = new Set(parent?.blobs);
+    const fresh = hashes.flatMap((hash, index) =>
+      stored.has(hash) ? [] : [{ hash, deflated: deflateRawSync(JSON.stringify(values[index])) }],
+    );
+    for (const some of chunked(fresh, BLOBS_PER_STATEMENT)) {
+      await this.database
+        .insertInto("blobs")
+        .values(some)
+        .onConflict((conflict) => conflict.doNothing())
+        .execute();
+    }
+
+    const endedAt = Date.now();
+    const toolCallId = reply.toolCalls?.[0]?.id ?? null;
+    const json = { facts: JSON.stringify(facts), content: JSON.stringify(content) };
+    await this.database
+      .insertInto("calls")
+      .values({ id, parent: parent?.id ?? null, toolCallId, endedAt, ...links, ...json })
+      .execute();
+    await this.database.updateTable("turns").set({ activeAt: endedAt }).where("id", "=", links.turn).execute();
+  }
+
+  /** The latest call with this thread key. Among equal conversations, the id of a tool call tells which is meant. */
+  findByThread(threadKey: string, toolCallId: string | null, session?: string) {
+    return this.database
+      .selectFrom("calls")
+      .innerJoin("turns", "turns.id", "calls.turn")
+      .select(["calls.id", "renderKey", "turn", "session", "release"])
+      .where("threadKey", "=", threadKey)
+      .$if(session !== undefined, (calls) => calls.where("session", "=", session as string))
+      .orderBy((call) => call.case().when("toolCallId", "=", toolCallId).then(0).else(1).end())
+      .orderBy("calls.number", "desc")
+      .limit(1)
+      .executeTakeFirst();
+  }
+
+  async lineage(id: string): Promise<Lineage> {
+    return (await this.rebuild(id)).lineage;
+  }
+
+  async tokens(id: string): Promise<Call["tokens"]> {
+    const { lineage, logprobs } = await this.rebuild(id);
+    if (lineage.tokens.length === 0) return null;
+    const promptLength = lineage.tokens.length - logprobs.length;
+    return { prompt: lineage.tokens.slice(0, promptLength), sampled: lineage.tokens.slice(promptLength), logprobs };
+  }
+
+  async text(id: string): Promise<Pick<Call, "conversation" | "reply">> {
+    const { blobs } = await this.lineage(id);
+    const values = new Map<string, unknown>();
+    for (const some of chunked(blobs, BLOBS_PER_STATEMENT)) {
+      for (const row of await this.database.selectFrom("blobs").selectAll().where("hash", "in", some).execute()) {
+        values.set(row.hash, JSON.parse(inflateRawSync(row.deflated).toString()));
+      }
+    }
+    const [tools, ...messages] = blobs.map((hash) => values.get(hash)) as [Tool[], ...Message[]];
+    return { conversation: { tools, messages: messages.slice(0, -1) }, reply: messages[messages.length - 1] };
+  }
+
+  private async rebuild(id: string): Promise<{ lineage: Lineage; logprobs: number[] }> {
+    const chain = await this.database
+      .withRecursive("chain(number, parent, content)", (db) =>
+        db
+          .selectFrom("calls")
+          .select(["number", "parent", "content"])
+          .where("id", "=", id)
+          .unionAll(
+            db
+              .selectFrom("chain")
+              .innerJoin("calls", "calls.id", "chain.parent")
+              .select(["calls.number", "calls.parent", "calls.content"]),
+          ),
+      )
+      .selectFrom("chain")
+      .select("content")
+      .orderBy("number")
+      .execute();
+    const contents: Content[] = chain.map(({ content }) => JSON.parse(content));
+    const [blobs, tokens] = [joined(contents.map((each) => each.blobs)), joined(contents.map((each) => each.tokens))];
+    return { lineage: { id, blobs, tokens }, logprobs: contents[contents.length - 1].logprobs };
+  }
+}
+
+function suffixAfter<T>(parent: T[], list: T[]): Suffix<T> {
+  const shared = sharedPrefixLength(parent, list);
+  return { shared, rest: list.slice(shared) };
+}
+
+function joined<T>(suffixes: Suffix<T>[]): T[] {
+  const list: T[] = [];
+  for (const { shared, rest } of suffixes) {
+    list.length = shared;
+    for (const item of rest) list.push(item);
+  }
+  return list;
+}

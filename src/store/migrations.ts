@@ -1,0 +1,88 @@
+import { type ColumnDefinitionBuilder, type Kysely, type Migration, Migrator, sql } from "kysely";
+import { KeeprateError } from "../core/errors.ts";
+import type { Database } from "./schema.ts";
+
+const required = (column: ColumnDefinitionBuilder) => column.notNull();
+const primary = (column: ColumnDefinitionBuilder) => column.primaryKey();
+const unique = (column: ColumnDefinitionBuilder) => column.notNull().unique();
+const refers = (target: string) => (column: ColumnDefinitionBuilder) => column.references(target);
+
+async function createTables({ schema }: Kysely<unknown>): Promise<void> {
+  const numbered = (name: string) => schema.createTable(name).addColumn("number", "integer", primary);
+  const index = (table: string, ...columns: string[]) =>
+    schema
+      .createIndex([table, ...columns].join("_"))
+      .on(table)
+      .columns(columns);
+  const statements = [
+    schema.createTable("keys").addColumn("hash", "text", primary).addColumn("createdAt", "bigint", required),
+    schema.createTable("blobs").addColumn("hash", "text", primary).addColumn("deflated", "blob", required),
+    schema.createTable("jobs").addColumn("key", "text", primary).addColumn("result", "text", required),
+    schema
+      .createTable("releases")
+      .addColumn("id", "text", primary)
+      .addColumn("model", "text", required)
+      .addColumn("checkpoint", "text")
+      .addColumn("parent", "text", refers("releases.id"))
+      .addColumn("status", "text", required)
+      .addColumn("gate", "text")
+      .addColumn("createdAt", "bigint", required)
+      .addColumn("shippedAt", "bigint"),
+    index("releases", "status").unique().where(sql.ref("status"), "=", "live"),
+    numbered("cycles").addColumn("id", "text", unique).addColumn("record", "text", required),
+    schema
+      .createTable("sessions")
+      .addColumn("id", "text", primary)
+      .addColumn("name", "text")
+      .addColumn("release", "text", refers("releases.id")),
+    index("sessions", "name"),
+    numbered("turns")
+      .addColumn("id", "text", unique)
+      .addColumn("session", "text", refers("sessions.id"))
+      .addColumn("release", "text", refers("releases.id"))
+      .addColumn("position", "integer", required)
+      .addColumn("startedAt", "bigint", required)
+      .addColumn("activeAt", "bigint", required)
+      .addColumn("trainedIn", "text")
+      .addColumn("blockedIn", "text")
+      .addColumn("prompt", "text", required),
+    index("turns", "session", "position"),
+    index("turns", "release", "trainedIn"),
+    numbered("calls")
+      .addColumn("id", "text", unique)
+      .addColumn("turn", "text", refers("turns.id"))
+      .addColumn("parent", "text", refers("calls.id"))
+      .addColumn("threadKey", "text", required)
+      .addColumn("renderKey", "text", required)
+      .addColumn("toolCallId", "text")
+      .addColumn("startedAt", "bigint", required)
+      .addColumn("endedAt", "bigint", required)
+      .addColumn("facts", "text", required)
+      .addColumn("content", "text", required),
+    index("calls", "turn"),
+    index("calls", "threadKey"),
+    numbered("signals")
+      .addColumn("turn", "text", refers("turns.id"))
+      .addColumn("id", "text")
+      .addColumn("kind", "text", required)
+      .addColumn("signal", "text", required)
+      .addColumn("at", "bigint", required),
+    index("signals", "turn", "id").unique(),
+    index("signals", "kind", "at"),
+  ];
+  for (const statement of statements) await statement.execute();
+}
+
+/** A migration that has been released never changes. Add another. */
+const MIGRATIONS: Record<string, Migration> = {
+  "0001-tables": { up: createTables },
+};
+
+/** Brings a store up to date in one transaction, and leaves one from a newer version untouched. */
+export async function migrate(db: Database): Promise<void> {
+  const { error } = await new Migrator({ db, provider: { getMigrations: async () => MIGRATIONS } }).migrateToLatest();
+  if (error instanceof Error && error.message.startsWith("corrupted migrations")) {
+    throw new KeeprateError("This data folder was written by a newer Keeprate. Upgrade to open it.");
+  }
+  if (error) throw error;
+}

@@ -1,0 +1,47 @@
+import type { Generated, Kysely } from "kysely";
+import type { Release } from "../core/nouns.ts";
+
+/** The tables as the migrations leave them. A column marked JSON holds it as text. */
+export interface Tables {
+  keys: { hash: string; createdAt: number };
+  blobs: { hash: string; deflated: Uint8Array };
+  jobs: { key: string /** JSON */; result: string };
+  releases: Omit<Release, "gate"> & { /** JSON */ gate: string | null; shippedAt: number | null };
+  cycles: { number: Generated<number>; id: string /** JSON */; record: string };
+  sessions: { id: string /** What the client calls it. */; name: string | null; release: string | null };
+  turns: {
+    number: Generated<number>;
+    id: string;
+    session: string;
+    release: string | null;
+    position: number;
+    prompt: string;
+    startedAt: number;
+    activeAt: number;
+    trainedIn: string | null;
+    blockedIn: string | null;
+  };
+  calls: {
+    number: Generated<number>;
+    id: string;
+    turn: string;
+    parent: string | null;
+    threadKey: string;
+    renderKey: string;
+    toolCallId: string | null;
+    /** JSON */ facts: string;
+    /** JSON: what this call adds to its parent. */ content: string;
+    startedAt: number;
+    endedAt: number;
+  };
+  signals: {
+    number: Generated<number>;
+    turn: string;
+    /** The sender's own id for it, which makes a repeat count once. */ id: string | null;
+    kind: string;
+    /** JSON */ signal: string;
+    at: number;
+  };
+}
+
+export type Database = Kysely<Tables>;

@@ -1,0 +1,78 @@
+import { mkdirSync } from "node:fs";
+import { join } from "node:path";
+import { Kysely, SqliteAdapter, SqliteDialect } from "kysely";
+import Sqlite from "libsql";
+import { KeeprateError } from "../core/errors.ts";
+import { Calls } from "./calls.ts";
+import { Cycles } from "./cycles.ts";
+import { Jobs } from "./jobs.ts";
+import { Keys } from "./keys.ts";
+import { migrate } from "./migrations.ts";
+import { Releases } from "./releases.ts";
+import type { Database, Tables } from "./schema.ts";
+import { Turns } from "./turns.ts";
+
+/** SQLite can roll back a change of schema, though Kysely assumes not. A crash must not leave half a migration. */
+class Dialect extends SqliteDialect {
+  override createAdapter() {
+    return Object.defineProperty(new SqliteAdapter(), "supportsTransactionalDdl", { value: true });
+  }
+}
+
+export class Store {
+  readonly calls: Calls;
+  readonly cycles: Cycles;
+  readonly jobs: Jobs;
+  readonly keys: Keys;
+  readonly releases: Releases;
+  readonly turns: Turns;
+
+  private constructor(
+    private readonly database: Database,
+    private readonly unlock?: () => void,
+  ) {
+    this.calls = new Calls(database);
+    this.cycles = new Cycles(database);
+    this.jobs = new Jobs(database);
+    this.keys = new Keys(database);
+    this.releases = new Releases(database);
+    this.turns = new Turns(database);
+  }
+
+  static async open(folder: string): Promise<Store> {
+    mkdirSync(folder, { recursive: true, mode: 0o700 });
+    const unlock = lock(folder);
+    const sqlite = new Sqlite(join(folder, "keeprate.db"));
+    // A reply is acknowledged only once it is on disk.
+    sqlite.exec("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON");
+    const store = new Store(new Kysely<Tables>({ dialect: new Dialect({ database: sqlite }) }), unlock);
+    try {
+      await migrate(store.database);
+    } catch (error) {
+      await store.close();
+      throw error;
+    }
+    return store;
+  }
+
+  /** `work` must use the store that it is given: the outer one waits for the transaction to end. */
+  transaction<T>(work: (store: Store) => Promise<T>): Promise<T> {
+    return this.database.transaction().execute((transaction) => work(new Store(transaction)));
+  }
+
+  async close(): Promise<void> {
+    await this.database.destroy();
+    this.unlock?.();
+  }
+}
+
+/** Two servers on one folder would train on the same turns. SQLite's file lock ends with its process, crash or not. */
+function lock(folder: string): () => void {
+  const file = new Sqlite(join(folder, "server.lock"), { timeout: 0 });
+  try {
+    file.exec("BEGIN EXCLUSIVE");
+  } catch (cause) {
+    throw new KeeprateError(`Another server is using ${folder}. Stop it, or set KEEPRATE_HOME.`, { cause });
+  }
+  return () => file.exec("ROLLBACK");
+}

@@ -1,0 +1,133 @@
+import { type ExpressionBuilder, sql } from "kysely";
+import { RequestError } from "../core/errors.ts";
+import { chunked, groupBy } from "../core/lists.ts";
+import type { Signal, Turn } from "../core/nouns.ts";
+import type { Database, Tables } from "./schema.ts";
+
+/** Someone who reports on edits within this time of a turn is taken to have been watching it. */
+const WATCHING_MS = 24 * 60 * 60 * 1000;
+/** Well under SQLite's limit on the parameters of a statement. */
+const IDS_PER_STATEMENT = 1000;
+
+export interface TurnFilter {
+  id?: string;
+  session?: string;
+  releases?: string[];
+  unconsumed?: boolean;
+}
+
+/** Where a call belongs. The session and the turn may be new. */
+export interface Place {
+  session: string;
+  sessionName: string | null;
+  turn: string;
+  release: string | null;
+}
+
+/** Sessions, their turns, and the signals about those. */
+export class Turns {
+  constructor(private readonly database: Database) {}
+
+  /** Makes sure that the session and the turn exist, and notes that the turn is active. */
+  async enter({ session, sessionName, turn, release }: Place, prompt: string): Promise<void> {
+    const now = Date.now();
+    await this.database
+      .insertInto("sessions")
+      .values({ id: session, name: sessionName, release })
+      .onConflict((conflict) => conflict.column("id").doUpdateSet({ release }))
+      .execute();
+    const position = this.database
+      .selectFrom("turns")
+      .select((turns) => turns.fn.countAll<number>().as("count"))
+      .where("session", "=", session);
+    await this.database
+      .insertInto("turns")
+      .values({ id: turn, session, release, position, prompt, startedAt: now, activeAt: now })
+      .onConflict((conflict) => conflict.column("id").doUpdateSet({ activeAt: now }))
+      .execute();
+  }
+
+  /** The latest turn of the session that a client knows by this name. */
+  latestIn(sessionName: string): Promise<{ session: string; turn: string; release: string | null } | undefined> {
+    return this.database
+      .selectFrom("sessions")
+      .innerJoin("turns", "turns.session", "sessions.id")
+      .select(["turns.session", "turns.id as turn", "sessions.release"])
+      .where("name", "=", sessionName)
+      .orderBy("turns.position", "desc")
+      .limit(1)
+      .executeTakeFirst();
+  }
+
+  /** Returns false for a repeat of a signal with the same `id` on the same turn. */
+  async addSignal(turn: string, signal: Signal, id: string | null = null): Promise<boolean> {
+    const known = await this.database.selectFrom("turns").select("id").where("id", "=", turn).executeTakeFirst();
+    if (!known) throw new RequestError(`There is no turn ${turn}.`, { status: 404, field: "turn" });
+    const { numInsertedOrUpdatedRows } = await this.database
+      .insertInto("signals")
+      .values({ turn, id, kind: signal.kind, signal: JSON.stringify(signal), at: Date.now() })
+      .onConflict((conflict) => conflict.doNothing())
+      .executeTakeFirstOrThrow();
+    return numInsertedOrUpdatedRows === 1n;
+  }
+
+  async consume(ids: string[], by: { trainedIn: string } | { blockedIn: string }): Promise<void> {
+    for (const some of chunked(ids, IDS_PER_STATEMENT)) {
+      await this.database.updateTable("turns").set(by).where("id", "in", some).execute();
+    }
+  }
+
+  /** Oldest first. */
+  async list({ id, session, releases, unconsumed }: TurnFilter = {}): Promise<Turn[]> {
+    let turns = this.database.selectFrom("turns");
+    if (id) turns = turns.where("turns.id", "=", id);
+    if (session) turns = turns.where("turns.session", "=", session);
+    if (releases) turns = turns.where("turns.release", "in", releases);
+    if (unconsumed) turns = turns.where("trainedIn", "is", null).where("blockedIn", "is", null);
+
+    const rows = await turns.selectAll().select(nextPrompt).select(isObserved).orderBy("number").execute();
+    const callRows = await turns
+      .innerJoin("calls", "calls.turn", "turns.id")
+      .select(["turn", "calls.id", "facts"])
+      .orderBy("calls.number")
+      .execute();
+    const signalRows = await turns
+      .innerJoin("signals", "signals.turn", "turns.id")
+      .select(["turn", "signal"])
+      .orderBy("signals.number")
+      .execute();
+    const [calls, signals] = [groupBy(callRows, (row) => row.turn), groupBy(signalRows, (row) => row.turn)];
+    return rows.map(({ number: _, ...turn }) => ({
+      ...turn,
+      observed: Boolean(turn.observed),
+      calls: (calls.get(turn.id) ?? []).map((call) => ({ id: call.id, ...JSON.parse(call.facts) })),
+      signals: (signals.get(turn.id) ?? []).map((row) => JSON.parse(row.signal)),
+    }));
+  }
+}
+
+function nextPrompt({ selectFrom }: ExpressionBuilder<Tables, "turns">) {
+  return selectFrom("turns as next")
+    .select("next.prompt")
+    .whereRef("next.session", "=", "turns.session")
+    .where("next.position", "=", sql<number>`${sql.ref("turns.position")} + 1`)
+    .as("nextPrompt");
+}
+
+/**
+ * A watcher of edits says nothing about a turn that made none. If only its own session could make a turn observed,
+ * a broken call or a question would be the model's way out of being judged.
+ */
+function isObserved({ selectFrom, exists, or }: ExpressionBuilder<Tables, "turns">) {
+  const shifted = (by: number) => sql<number>`${sql.ref("turns.startedAt")} + ${by}`;
+  const editsReported = selectFrom("signals")
+    .select("signals.number")
+    .where("kind", "in", ["kept", "rejected"])
+    .where("at", ">", shifted(-WATCHING_MS))
+    .where("at", "<", shifted(WATCHING_MS));
+  const sessionReported = selectFrom("turns as sibling")
+    .innerJoin("signals", "signals.turn", "sibling.id")
+    .select("signals.number")
+    .whereRef("sibling.session", "=", "turns.session");
+  return or([exists(sessionReported), exists(editsReported)]).as("observed");
+}
