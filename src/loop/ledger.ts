@@ -1,0 +1,21 @@
+import type { Config } from "../core/config.ts";
+import type { Method } from "../core/nouns.ts";
+import type { Store } from "../store/store.ts";
+import type { TurnFilter } from "../store/turns.ts";
+import { type Account, accountFor, freshReleases } from "../weights/accounting.ts";
+
+/** Turns with their rewards and standing. These are worked out on every read, so a changed reward rescores history. */
+export async function readLedger(store: Store, config: Config, filter?: TurnFilter): Promise<Account[]> {
+  const live = await store.releases.live();
+  return (await store.turns.list(filter)).map((turn) => accountFor(turn, live, config.reward));
+}
+
+/** The turns that a cycle would train on now, and how many more are waiting for their window to close. */
+export async function collect(store: Store, config: Config, method: Method) {
+  const releases = method === "reinforce" ? freshReleases(await store.releases.live()) : undefined;
+  const accounts = await readLedger(store, config, { releases, unconsumed: true });
+  return {
+    taken: accounts.filter(({ state, imitable }) => (method === "reinforce" ? state === "ready" : imitable)),
+    waiting: accounts.filter(({ state }) => state === "waiting").length,
+  };
+}

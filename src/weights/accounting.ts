@@ -1,0 +1,76 @@
+// Every turn is trained on, waiting, or left out for a reason that the user can see. No reason depends on how well the
+// model did, or doing badly would be a way to go unpunished.
+import type { Config } from "../core/config.ts";
+import { mean } from "../core/lists.ts";
+import type { Release, Turn } from "../core/nouns.ts";
+import { type Evidence, evidenceOf } from "../rewards/evidence.ts";
+import { type Reward, rewardOf } from "../rewards/reward.ts";
+
+/** A turn is imitated if it was kept, or else scored, at least this well. */
+const WORTH_IMITATING = 0.9;
+
+export type LeftOut =
+  | "infrastructure-fault"
+  | "secret"
+  | "example"
+  | "no-tokens"
+  | "off-policy"
+  | "mismatch"
+  | "stale"
+  | "unobserved"
+  | "no-feedback";
+
+export interface Account {
+  turn: Turn;
+  evidence: Evidence;
+  reward: Reward | null;
+  /** `waiting`: its reward window is open. `ready`: the next policy-gradient update will take it. */
+  state: "waiting" | "ready" | "trained" | "leftOut";
+  leftOut: LeftOut | null;
+  imitable: boolean;
+}
+
+/** Turns from these releases are close enough to the live one for a policy gradient. */
+export function freshReleases(live: Release): string[] {
+  return live.parent ? [live.id, live.parent] : [live.id];
+}
+
+export function accountFor(turn: Turn, live: Release, config: Config["reward"], now = Date.now()): Account {
+  const evidence = evidenceOf(turn, config);
+  const reward = hasFailed(turn) ? null : rewardOf(evidence, config);
+  const known = { turn, evidence, reward };
+  if (turn.trainedIn) return { ...known, state: "trained", leftOut: null, imitable: false };
+
+  const closed = turn.release === null || now >= turn.activeAt + config.window;
+  const leftOut = reasonKnownAtOnce(turn, live) ?? (closed ? reasonKnownAtClose(turn, reward) : null);
+  const usable = closed && !hasFailed(turn) && leftOut !== "secret" && leftOut !== "mismatch";
+  const state = leftOut ? "leftOut" : closed ? "ready" : "waiting";
+  return { ...known, state, leftOut, imitable: usable && wentWell(evidence) };
+}
+
+/** A failed call that the client then made again does no harm. With no call at all, the server died during it. */
+function hasFailed({ calls }: Turn): boolean {
+  return (calls.at(-1)?.finish ?? "failed") === "failed";
+}
+
+function reasonKnownAtOnce(turn: Turn, live: Release): LeftOut | null {
+  const answered = turn.calls.filter(({ finish }) => finish !== "failed");
+  if (turn.calls.some((call) => call.redacted)) return "secret";
+  if (turn.calls.length > 0 && hasFailed(turn)) return "infrastructure-fault";
+  if (turn.release === null) return "example";
+  if (!answered.every((call) => call.hasTokens)) return "no-tokens";
+  if (!answered.every((call) => call.onPolicy)) return "off-policy";
+  if (turn.blockedIn) return "mismatch";
+  return freshReleases(live).includes(turn.release) ? null : "stale";
+}
+
+function reasonKnownAtClose(turn: Turn, reward: Reward | null): LeftOut | null {
+  if (hasFailed(turn)) return "infrastructure-fault";
+  if (!turn.observed) return "unobserved";
+  return reward ? null : "no-feedback";
+}
+
+function wentWell({ kept, feedback, followUp, fault }: Evidence): boolean {
+  const measures = [...(kept === null ? [] : [kept]), ...(feedback.length > 0 ? [mean(feedback)] : [])];
+  return !fault && followUp !== "dissatisfied" && measures.length > 0 && Math.min(...measures) >= WORTH_IMITATING;
+}
