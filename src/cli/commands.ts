@@ -1,0 +1,76 @@
+// The commands that only talk to a server.
+import type { ReleaseView, StatusView, TurnView } from "../core/api.ts";
+import { readJsonLines } from "../core/json-lines.ts";
+import { chunked } from "../core/lists.ts";
+import type { Release } from "../core/nouns.ts";
+import { validate } from "../core/validation.ts";
+import { exampleSchema } from "../protocols/files.ts";
+import { connect } from "./connection.ts";
+import { describeCycle, type GlobalOptions, percent, print, say, showProgress, table } from "./terminal.ts";
+
+const PROMPT_COLUMNS = 40;
+const EXAMPLES_PER_REQUEST = 50;
+
+export async function status(options: GlobalOptions): Promise<void> {
+  print(options, await connect().get<StatusView>("/api/status"), ({ live, turns, leftOut, lastCycle }) =>
+    [
+      `Live: ${live.id} of ${live.model}`,
+      `Turns: ${turns.trained} trained on, ${turns.ready} ready, ${turns.waiting} waiting, ${turns.leftOut} left out`,
+      ...Object.entries(leftOut).map(([reason, count]) => `  ${count} ${reason}`),
+      lastCycle ? describeCycle(lastCycle) : "No cycle has run yet.",
+    ].join("\n"),
+  );
+}
+
+export async function turns(options: GlobalOptions & { session?: string; release?: string }): Promise<void> {
+  const { session, release } = options;
+  const query = new URLSearchParams({ ...(session && { session }), ...(release && { release }) });
+  const row = (turn: TurnView) => [
+    turn.id,
+    turn.release ?? "-",
+    turn.prompt.slice(0, PROMPT_COLUMNS),
+    percent(turn.kept),
+    turn.reward?.toFixed(2) ?? "-",
+    turn.leftOut ? `left out: ${turn.leftOut}` : turn.state,
+  ];
+  print(options, await connect().get<TurnView[]>(`/api/turns?${query}`), (all) =>
+    table(["turn", "release", "prompt", "kept", "reward", "state"], all.map(row)),
+  );
+}
+
+export async function releases(options: GlobalOptions): Promise<void> {
+  const row = (release: ReleaseView) => [
+    release.id,
+    release.status,
+    release.parent ?? "-",
+    release.gate?.verdict ?? "-",
+    release.turns,
+    percent(release.keepRate),
+    release.checkpoint ?? "-",
+  ];
+  print(options, await connect().get<ReleaseView[]>("/api/releases"), (all) =>
+    table(["release", "status", "from", "gate", "turns", "keep rate", "checkpoint"], all.map(row)),
+  );
+}
+
+export async function promote(id: string, options: GlobalOptions): Promise<void> {
+  const release = await connect().post<Release>(`/api/releases/${encodeURIComponent(id)}/promote`);
+  print(options, release, () => `${id} is live.`);
+}
+
+export async function train(options: GlobalOptions & { imitate?: boolean; examples?: string }): Promise<void> {
+  const client = connect();
+  if (options.examples) {
+    // Checked here as well as by the server, so that an error names its line and nothing is half imported.
+    const lines = readJsonLines(options.examples, (line) => validate(exampleSchema, line) && line);
+    let added = 0;
+    for (const examples of chunked(lines, EXAMPLES_PER_REQUEST)) {
+      added += (await client.post<{ added: number }>("/api/examples", { examples })).added;
+    }
+    say(`Added ${added} of ${lines.length} examples${added < lines.length ? "; the rest were there already" : ""}.`);
+  }
+  const cycle = await client.train(options.imitate ? "imitate" : "reinforce", showProgress);
+  print(options, cycle, describeCycle);
+  if (cycle.outcome === "held") say(`To ship it anyway: keeprate promote ${cycle.candidate}`);
+  if (cycle.outcome === "broken" || cycle.outcome === "blocked") process.exitCode = 1;
+}

@@ -1,0 +1,61 @@
+// Results go to standard output, and everything else to standard error.
+import { SingleBar } from "cli-progress";
+import Table from "cli-table3";
+import type { CycleView } from "../core/api.ts";
+import type { Cycle } from "../core/nouns.ts";
+import type { Progress } from "../core/progress.ts";
+
+export interface GlobalOptions {
+  json?: boolean;
+}
+
+const bar = new SingleBar({
+  format: "  {activity} {bar} {percentage}%",
+  barsize: 24,
+  clearOnComplete: true,
+  linewrap: true,
+});
+let activityShown: string | null = null;
+
+/** A bar on a terminal. Elsewhere, one line as each activity begins. */
+export function showProgress({ activity, done, total }: Progress): void {
+  if (activity !== activityShown) {
+    bar.stop();
+    if (process.stderr.isTTY) bar.start(total, done, { activity });
+    else process.stderr.write(`  ${activity}…\n`);
+    activityShown = activity;
+  }
+  bar.update(done);
+}
+
+export function say(line: string): void {
+  endProgress();
+  process.stderr.write(`${line}\n`);
+}
+
+export function print<T>({ json }: GlobalOptions, value: T, asText: (value: T) => string): void {
+  endProgress();
+  process.stdout.write(`${json ? JSON.stringify(value) : asText(value)}\n`);
+}
+
+function endProgress(): void {
+  bar.stop();
+  activityShown = null;
+}
+
+export function percent(share: number | null): string {
+  return share === null ? "-" : `${(100 * share).toFixed(1)}%`;
+}
+
+export function table(head: string[], rows: (string | number)[][]): string {
+  const drawn = new Table({ head, style: { head: [], border: [], compact: true } });
+  // Users' text must not move the cursor or recolour the terminal.
+  for (const row of rows) drawn.push(row.map((cell) => String(cell).replace(/[\p{Cc}\s]+/gu, " ")));
+  return drawn.toString();
+}
+
+export function describeCycle({ method, update, candidate, outcome, reason }: Cycle | CycleView): string {
+  if (!outcome) return "A cycle is running.";
+  if (!update) return `The cycle is ${outcome}. ${reason}`;
+  return `${method === "imitate" ? "Imitation of" : "RL on"} ${update.turns} turns made ${candidate}: ${outcome}. ${reason}`;
+}

@@ -1,0 +1,64 @@
+import Fastify, { type FastifyError, type FastifyInstance } from "fastify";
+import { KeeprateError, RequestError } from "../core/errors.ts";
+import type { Gateway } from "../gateway/gateway.ts";
+import { endWithError } from "../gateway/outlet.ts";
+import { chat } from "../protocols/chat.ts";
+import { completions } from "../protocols/completions.ts";
+import { describeError } from "../protocols/openai.ts";
+import { type ApiParts, addApiRoutes } from "./api.ts";
+
+const MAX_BODY_MB = 32;
+
+export interface AppParts extends ApiParts {
+  gateway: Gateway;
+  isValidKey(key: string): Promise<boolean>;
+  log(line: string): void;
+}
+
+export function createApp(parts: AppParts): FastifyInstance {
+  const { gateway, isValidKey, log } = parts;
+  const app = Fastify({ bodyLimit: MAX_BODY_MB * 2 ** 20 });
+  const logged = (error: unknown) => {
+    if (!(error instanceof KeeprateError)) log(String((error as Error).stack ?? error));
+    return error;
+  };
+
+  // Bodies stay as they arrived, so that an upstream gets the client's own bytes.
+  app.removeAllContentTypeParsers();
+  app.addContentTypeParser("*", { parseAs: "string" }, (_request, body, done) => done(null, body));
+
+  app.addHook("onRequest", async ({ headers, routeOptions }) => {
+    if (routeOptions.url === "/healthz") return;
+    const key = headers.authorization?.replace(/^bearer +/i, "") ?? String(headers["x-api-key"] ?? "");
+    if (await isValidKey(key)) return;
+    const message = "A valid Keeprate key is needed, as `Authorization: Bearer KEY`.";
+    throw new RequestError(message, { status: 401, code: "invalid_api_key" });
+  });
+
+  app.setErrorHandler((error: FastifyError, _request, reply) => {
+    const { statusCode = 500, message } = error;
+    const explained = statusCode === 413 ? `The request is larger than ${MAX_BODY_MB} MB.` : message;
+    const { status, body } = describeError(
+      statusCode < 500 ? new RequestError(explained, { status: statusCode }) : logged(error),
+    );
+    return reply.code(status).send(body);
+  });
+  app.setNotFoundHandler(({ method, url }) => {
+    throw new RequestError(`There is no route ${method} ${url}.`, { status: 404 });
+  });
+
+  app.get("/healthz", async () => ({ ready: true }));
+  app.get("/v1/models", async (_request, reply) => {
+    const { status, body } = await gateway.backend.listModels();
+    return reply.code(status).type("application/json").send(body);
+  });
+  for (const protocol of [chat, completions]) {
+    app.post<{ Body?: string }>(`/v1${protocol.path}`, async ({ body = "", headers }, reply) => {
+      const sessionName = headers["x-keeprate-session"]?.toString() || undefined;
+      const { raw } = reply.hijack();
+      await gateway.handle({ protocol, body, sessionName }, raw).catch((error) => endWithError(raw, logged(error)));
+    });
+  }
+  addApiRoutes(app, parts);
+  return app;
+}
