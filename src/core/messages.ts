@@ -25,7 +25,7 @@ export interface Tool {
   parameters?: Record<string, unknown>;
 }
 
-export type ToolChoice = "auto" | "none" | "required" | { name: string };
+export type ToolChoice = "auto" | "required" | { name: string };
 
 export interface Conversation {
   messages: Message[];

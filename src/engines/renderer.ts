@@ -5,6 +5,7 @@ import { messageOf, RequestError } from "../core/errors.ts";
 import { readText } from "../core/files.ts";
 import { newId } from "../core/hash.ts";
 import { type Conversation, type Message, mapStrings, parseJsonObject } from "../core/messages.ts";
+import { THINK } from "./reply-reader.ts";
 import { type ToolFormat, toolFormatOf } from "./tool-formats.ts";
 import { Vocabulary } from "./vocabulary.ts";
 
@@ -49,6 +50,14 @@ export class Renderer {
     const ids = this.vocabulary.encode(whole.slice(prompt.length));
     const end = ids.findIndex((id) => this.vocabulary.stopTokens.includes(id));
     return { prompt: this.vocabulary.encode(prompt), sampled: end < 0 ? ids : ids.slice(0, end + 1) };
+  }
+
+  /** Some templates end the prompt inside a think block, which the reply then only closes. */
+  opensThinking(prompt: number[]): boolean {
+    return this.vocabulary
+      .decode(prompt.slice(-2 * THINK.length))
+      .trimEnd()
+      .endsWith(THINK);
   }
 
   private extend({ messages, tools }: Conversation, { tokens, replyIndex }: Precedent): number[] | null {

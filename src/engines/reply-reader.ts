@@ -2,7 +2,8 @@ import { newId } from "../core/hash.ts";
 import type { Message } from "../core/messages.ts";
 import type { ToolFormat } from "./tool-formats.ts";
 
-const [THINK, END_THINK] = ["<think>", "</think>"];
+export const THINK = "<think>";
+const END_THINK = "</think>";
 
 export interface ReplyGrammar {
   /** Text at which the reply ends. It is not part of the reply. */

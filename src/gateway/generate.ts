@@ -2,7 +2,7 @@ import { RequestError } from "../core/errors.ts";
 import { sum } from "../core/lists.ts";
 import type { Finish, RecordedTokens, Reply } from "../core/nouns.ts";
 import type { Precedent } from "../engines/renderer.ts";
-import { ReplyReader } from "../engines/reply-reader.ts";
+import { ReplyReader, THINK } from "../engines/reply-reader.ts";
 import type { CheckpointId, SampledToken, TokenLogprob, TrainableModel } from "../engines/types.ts";
 import type { Delta, ModelRequest } from "../protocols/types.ts";
 
@@ -33,10 +33,9 @@ export function prepare(
   // A required call is begun for the model, as part of its prompt.
   const forcedName = typeof toolChoice === "object" ? toolChoice.name : undefined;
   const opening = toolChoice === "required" || forcedName ? toolFormat.opening(forcedName) : "";
-  const tools = toolChoice === "none" ? [] : conversation.tools;
   const prompt =
     rawPrompt === undefined
-      ? [...renderer.render({ ...conversation, tools }, precedent), ...vocabulary.encode(opening)]
+      ? [...renderer.render(conversation, precedent), ...vocabulary.encode(opening)]
       : typeof rawPrompt === "string"
         ? vocabulary.encodeDocument(rawPrompt)
         : rawPrompt;
@@ -69,14 +68,14 @@ export function prepare(
     const reader = new ReplyReader({
       stop: request.stop ?? [],
       reasons: rawPrompt === undefined,
-      toolFormat: tools.length > 0 ? toolFormat : null,
+      toolFormat: conversation.tools.length > 0 ? toolFormat : null,
     });
     const emit = (delta: Delta) => {
       if (delta.text || delta.reasoning || delta.tokens.length > 0) onDelta?.(delta);
     };
 
     let finish: Finish = "length";
-    emit({ ...reader.push(opening), tokens: [] });
+    emit({ ...reader.push(rawPrompt === undefined && renderer.opensThinking(prompt) ? THINK : opening), tokens: [] });
     try {
       for await (const token of sampler.sample(settings, signal)) {
         tokens.sampled.push(token.id);

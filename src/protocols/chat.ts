@@ -46,7 +46,7 @@ export const chat: Protocol = {
 
   read(json) {
     const body = validate(requestSchema, json);
-    const conversation = readConversation(body);
+    const conversation = readConversation(body.tool_choice === "none" ? { messages: body.messages } : body);
     const common = readCommon(body, {
       response_format: body.response_format && body.response_format.type !== "text",
       functions: body.functions?.length,
@@ -68,20 +68,18 @@ export const chat: Protocol = {
     const logprobs = (tokens: Delta["tokens"]) =>
       request.logprobs === undefined ? null : { content: tokens.map(writeTokenWithAlternatives), refusal: null };
     let started = false;
-    const opened = (delta: object) => {
-      const role = started ? undefined : "assistant";
+    // The role has an event to itself, as OpenAI sends it: the official client counts the first event's tokens twice.
+    const piece = (choice: object) => {
+      const opening = started ? "" : write.piece({ delta: { role: "assistant", content: "" } });
       started = true;
-      return { role, ...delta };
+      return opening + write.piece(choice);
     };
     return {
       delta: ({ text, reasoning, tokens }) =>
-        write.piece({
-          delta: opened({ content: text, reasoning_content: reasoning || undefined }),
-          logprobs: logprobs(tokens),
-        }),
+        piece({ delta: { content: text, reasoning_content: reasoning || undefined }, logprobs: logprobs(tokens) }),
       end(reply) {
         const calls = writeAssistant(reply.message).tool_calls?.map((each, index) => ({ index, ...each }));
-        const last = calls || !started ? write.piece({ delta: opened({ tool_calls: calls }) }) : "";
+        const last = calls || !started ? piece({ delta: { tool_calls: calls } }) : "";
         return last + write.end({ delta: {} }, reply);
       },
       whole: (reply, tokens) =>
@@ -109,6 +107,7 @@ export const chat: Protocol = {
 };
 
 function readToolChoice(choice: z.infer<typeof requestSchema>["tool_choice"], tools: Tool[]): ToolChoice {
+  if (choice === "none") return "auto";
   const read = typeof choice === "string" ? choice : (choice?.function ?? "auto");
   if (typeof read === "object" && !tools.some(({ name }) => name === read.name)) {
     throw new RequestError(`tool_choice: there is no tool named ${read.name}`, { field: "tool_choice" });

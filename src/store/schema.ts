@@ -15,6 +15,7 @@ export interface Tables {
     session: string;
     release: string | null;
     position: number;
+    /** JSON, because the driver cuts text at a NUL. */
     prompt: string;
     startedAt: number;
     activeAt: number;

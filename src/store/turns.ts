@@ -42,7 +42,7 @@ export class Turns {
       .where("session", "=", session);
     await this.database
       .insertInto("turns")
-      .values({ id: turn, session, release, position, prompt, startedAt: now, activeAt: now })
+      .values({ id: turn, session, release, position, prompt: JSON.stringify(prompt), startedAt: now, activeAt: now })
       .onConflict((conflict) => conflict.column("id").doUpdateSet({ activeAt: now }))
       .execute();
   }
@@ -99,6 +99,8 @@ export class Turns {
     const [calls, signals] = [groupBy(callRows, (row) => row.turn), groupBy(signalRows, (row) => row.turn)];
     return rows.map(({ number: _, ...turn }) => ({
       ...turn,
+      prompt: JSON.parse(turn.prompt),
+      nextPrompt: JSON.parse(turn.nextPrompt ?? "null"),
       observed: Boolean(turn.observed),
       calls: (calls.get(turn.id) ?? []).map((call) => ({ id: call.id, ...JSON.parse(call.facts) })),
       signals: (signals.get(turn.id) ?? []).map((row) => JSON.parse(row.signal)),

@@ -4,6 +4,7 @@ import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 
 export const ARCHITECTURES = ["llama", "qwen2", "qwen3"];
+export const REAL_MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct";
 
 /** A real model with random weights, written by `bench/oracle.py`. */
 export const tinyModel = (name = "llama") => fileURLToPath(new URL(`../fixtures/models/${name}`, import.meta.url));

@@ -1,0 +1,78 @@
+import fc from "fast-check";
+import { expect, test } from "vitest";
+import { COMPLAINT, DEFAULTS, kept, NO_EDIT, turnWith } from "../../test/support/turns.ts";
+import { evidenceOf } from "./evidence.ts";
+import { rewardOf, rewardVersion } from "./reward.ts";
+
+const reward = (changes) => rewardOf(evidenceOf(turnWith(changes), DEFAULTS.reward), DEFAULTS.reward)?.total ?? null;
+const question = { ...NO_EDIT, endsInQuestion: true };
+const ofLength = (output) => ({ usage: { input: 1, output } });
+
+test("outcomes rank as a developer would rank them", () => {
+  const bestFirst = [
+    { signals: [kept(1), { kind: "feedback", score: 1 }] },
+    { signals: [kept(1)] },
+    { signals: [kept(0.5)] },
+    { call: question, nextPrompt: "Use the second one" },
+    { signals: [kept(1), { kind: "rejected" }] },
+    { call: question, nextPrompt: "yes please, go ahead" },
+    { signals: [kept(0), COMPLAINT] },
+    { call: { invalidCall: true } },
+  ].map(reward);
+  for (const [index, value] of bestFirst.slice(1).entries()) expect(value).toBeLessThan(bestFirst[index]);
+});
+
+test("missing feedback is not zero", () => {
+  expect(reward({})).toBeNull();
+  expect(reward({ signals: [{ kind: "followUp", verdict: "neither" }] })).toBeNull();
+  expect(reward({ call: NO_EDIT, observed: false })).toBeNull();
+  expect(reward({ call: { ...NO_EDIT, toolsOffered: false } })).toBeNull();
+});
+
+test("reading files and then stopping is not an edit", () => {
+  expect(reward({ call: { toolsCalled: ["read_file"] } })).toBe(reward({ call: NO_EDIT }));
+});
+
+const share = fc.double({ min: 0, max: 1, noNaN: true });
+const signals = fc.array(
+  fc.oneof(
+    share.map(kept),
+    share.map((score) => ({ kind: "feedback", score })),
+    fc.constant(COMPLAINT),
+  ),
+);
+const faults = fc.constantFrom(
+  { call: { invalidCall: true } },
+  { call: { finish: "length" } },
+  { signals: [{ kind: "stepLimit" }] },
+);
+
+test("a fault that nobody remarks on is worse than the worst honest attempt", () => {
+  fc.assert(
+    fc.property(faults, signals, share, fc.nat(100_000), (fault, reactions, keptShare, tokens) => {
+      expect(reward(fault)).toBeLessThan(reward({ signals: [kept(keptShare), ...reactions], call: ofLength(tokens) }));
+    }),
+  );
+});
+
+test("a fault is a negative, however well it was received", () => {
+  fc.assert(
+    fc.property(faults, signals, (fault, reactions) => {
+      expect(reward({ ...fault, signals: [...(fault.signals ?? []), ...reactions] })).toBeLessThan(0);
+    }),
+  );
+});
+
+test("each further token costs something, and less than the one before", () => {
+  fc.assert(
+    fc.property(fc.nat(10_000), (tokens) => {
+      const [a, b, c] = [0, 50, 100].map((more) => reward({ signals: [kept(1)], call: ofLength(tokens + more) }));
+      expect(b - c).toBeGreaterThan(0);
+      expect(b - c).toBeLessThan(a - b);
+    }),
+  );
+});
+
+test("the version follows the weights", () => {
+  expect(rewardVersion({ ...DEFAULTS.reward, fault: 2 })).not.toBe(rewardVersion(DEFAULTS.reward));
+});

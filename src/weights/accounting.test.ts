@@ -1,0 +1,48 @@
+import { expect, test } from "vitest";
+import { COMPLAINT, callWith, DEFAULTS, kept, NO_EDIT, turnWith } from "../../test/support/turns.ts";
+import { accountFor } from "./accounting.ts";
+
+const HOUR = 3_600_000;
+const live = { id: "r2", parent: "r1" };
+const account = (changes, now = HOUR) =>
+  accountFor(turnWith({ signals: [kept(1)], ...changes }), live, DEFAULTS.reward, now);
+
+test.each([
+  ["ready", {}],
+  ["ready", { release: "r2" }],
+  ["ready", { signals: [], call: { invalidCall: true } }],
+  ["ready", { signals: [], call: { finish: "length" } }],
+  ["ready", { signals: [], call: NO_EDIT }],
+  ["ready", { calls: [callWith({ finish: "failed", hasTokens: false }), callWith()] }],
+  ["waiting", { activeAt: 1 }],
+  ["waiting", { activeAt: 1, calls: [] }],
+  ["trained", { trainedIn: "checkpoint", release: "r0" }],
+  ["stale", { release: "r0" }],
+  ["example", { release: null }],
+  ["no-feedback", { signals: [] }],
+  ["unobserved", { signals: [], observed: false, call: { invalidCall: true } }],
+  ["infrastructure-fault", { call: { finish: "failed" } }],
+  ["infrastructure-fault", { calls: [] }],
+  ["no-tokens", { call: { hasTokens: false } }],
+  ["off-policy", { calls: [callWith(), callWith({ onPolicy: false })] }],
+  ["secret", { call: { redacted: true } }],
+  ["mismatch", { blockedIn: "cycle" }],
+])("%s: %j", (standing, changes) => {
+  const { state, leftOut } = account(changes);
+  expect(leftOut ?? state).toBe(standing);
+});
+
+test.each([
+  [true, { release: "r0", call: { hasTokens: false, onPolicy: false } }],
+  [true, { signals: [{ kind: "feedback", score: 1 }] }],
+  [true, { release: null, activeAt: HOUR }],
+  [false, { activeAt: 1 }],
+  [false, { signals: [] }],
+  [false, { signals: [kept(0.5)] }],
+  [false, { signals: [kept(1), COMPLAINT] }],
+  [false, { call: { invalidCall: true } }],
+  [false, { call: { redacted: true } }],
+  [false, { trainedIn: "checkpoint" }],
+])("imitable is %s: %j", (imitable, changes) => {
+  expect(account(changes).imitable).toBe(imitable);
+});

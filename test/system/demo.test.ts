@@ -1,0 +1,12 @@
+import { expect, test } from "vitest";
+import { keeprate } from "../support/cli.ts";
+import { scratchFolder } from "../support/fixtures.ts";
+
+// Whether the gain and the time meet their targets is for `experiment realtime` to measure.
+test("the demo raises the keep rate on tasks that it never saw", { timeout: 1_800_000 }, async () => {
+  const { stdout, stderr, exitCode } = await keeprate(scratchFolder(), ["demo", "--json"]);
+  expect(exitCode, stderr).toBe(0);
+  const { figures } = JSON.parse(stdout);
+  expect(figures.cycles).toBeGreaterThanOrEqual(3);
+  expect(figures.gainLow, stderr).toBeGreaterThan(0);
+});
