@@ -13,6 +13,9 @@ import type { EngineCallbacks, EngineSetup } from "./service.ts";
 
 type Remote = BirpcReturn<EngineProcess, EngineCallbacks>;
 
+/** By default glibc gives each large tensor back to the system, and the next one pays to fault its pages in. */
+const REUSE_FREED_MEMORY = { MALLOC_MMAP_THRESHOLD_: `${2 ** 25}`, MALLOC_TRIM_THRESHOLD_: `${2 ** 28}` };
+
 export interface EngineOptions extends Omit<EngineSetup, "cacheTokens"> {
   /** The folder that ONNX Runtime is resolved from, if not this package's. */
   runtimeFolder?: string;
@@ -93,6 +96,7 @@ export class EmbeddedEngine implements Sampler, Trainer {
   private async spawn(): Promise<{ remote: Remote }> {
     const { name, folder, checkpointsFolder, runtimeFolder = PACKAGE_FOLDER, onRestart } = this.options;
     const child = fork(new URL(`./process${extname(import.meta.url)}`, import.meta.url), [runtimeFolder], {
+      env: { ...REUSE_FREED_MEMORY, ...process.env },
       serialization: "advanced",
       // Standard output is kept for `--json`.
       stdio: ["ignore", 2, 2, "ipc"],

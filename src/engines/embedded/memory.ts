@@ -5,7 +5,9 @@ import { type Architecture, projectionShapes } from "./architecture.ts";
 
 const GB = 2 ** 30;
 /** The process itself, adapters, and the activations of the chunks in flight. */
-const WORKING_BYTES = 1.25 * GB;
+const WORKING_BYTES = 2 * GB;
+/** What a training walk may hold in keys, values, their gradients and saved activations, if the first three allow. */
+const WALK_BYTES = 1.25 * GB;
 const SHORTEST_USEFUL_CONTEXT = 2048;
 
 export interface MemoryPlan {
@@ -25,7 +27,7 @@ export function planMemory(model: Architecture, bytes = availableBytes()): Memor
   // Matrices are held in float32, packed once for each direction. The embedding table is held once more.
   const weightBytes = 8 * (model.layers * layerParameters + embeddingParameters) + 4 * embeddingParameters;
   // Keys and values: two contexts' worth for the sampler, one for the trainer and one for their gradients.
-  const bytesPerToken = 4 * (model.layers * 2 * model.kvHeads * model.headSize * 4);
+  const bytesPerToken = 4 * cacheBytesPerToken(model);
 
   const fitting = Math.floor((bytes - weightBytes - WORKING_BYTES) / bytesPerToken);
   const shortest = Math.min(SHORTEST_USEFUL_CONTEXT, model.maxPositions);
@@ -38,4 +40,15 @@ export function planMemory(model: Architecture, bytes = availableBytes()): Memor
   }
   const contextLength = Math.min(fitting, model.maxPositions);
   return { contextLength, cacheTokens: 2 * contextLength };
+}
+
+/** How many tokens' activations a walk with pools of this size may keep, to save computing them again. */
+export function tracedTokens(model: Architecture, slots: number): number {
+  // A layer saves the output of each projection, and of its attention.
+  const floats = sum(Object.values(projectionShapes(model)).map(([outputs]) => outputs)) + model.heads * model.headSize;
+  return Math.max(0, WALK_BYTES - 2 * slots * cacheBytesPerToken(model)) / (4 * floats * model.layers);
+}
+
+function cacheBytesPerToken({ layers, kvHeads, headSize }: Architecture): number {
+  return 2 * 4 * layers * kvHeads * headSize;
 }

@@ -14,7 +14,7 @@ describe.each(ARCHITECTURES)("%s against PyTorch and PEFT", (name) => {
   const peftAdapter = () => Adapter.read(network.model, join(tinyModel(name), "adapter"));
   const gradient = (sequences, chunkRows?, adapter = peftAdapter()) => {
     const weigh = async (scored) => scored.map(({ sequence, target }) => sequences[sequence].weights[target]);
-    return gradientOfTree(network, adapter, sequences, weigh, { chunkRows });
+    return gradientOfTree(network, adapter, sequences, weigh, { chunkRows, tracedChunks: 2 });
   };
 
   beforeAll(async () => {

@@ -5,14 +5,13 @@ import { groupBy } from "../../core/lists.ts";
 import type { Sequence } from "../types.ts";
 import { Adapter } from "./adapter.ts";
 import { rowOf, selectRows, zeros } from "./matrices.ts";
+import { tracedTokens } from "./memory.ts";
 import type { ChunkBackward, Context, Network } from "./network.ts";
 import { Pool } from "./pool.ts";
 import type { Tensor } from "./runtime.ts";
 import { TokenNode } from "./token-tree.ts";
 
 const CHUNK_ROWS = 192;
-/** Chunks further than this from the top of the stack drop their activations, and compute them again. */
-const TRACED_CHUNKS = 3;
 
 export interface Scored {
   sequence: number;
@@ -26,6 +25,8 @@ export type Weigh = (scored: Scored[]) => Promise<number[]>;
 export interface WalkOptions {
   pause?: Context["pause"];
   chunkRows?: number;
+  /** Chunks further than this from the top of the stack drop their activations, and compute them again. */
+  tracedChunks?: number;
 }
 
 interface Prediction {
@@ -73,6 +74,7 @@ export async function gradientOfTree(
   const { chunks, slots } = planWalk(sequences, options.chunkRows);
   const context = { adapter, pool: new Pool(model, slots), pause: options.pause };
   const gradients = { adapter: new Adapter(model, adapter.rank), pool: new Pool(model, slots) };
+  const { tracedChunks = Math.floor(tracedTokens(model, slots) / CHUNK_ROWS) } = options;
   const stack: { rows: TokenNode[]; hiddenGradient: Tensor; backward?: ChunkBackward }[] = [];
 
   async function unwindTo(depth: number): Promise<void> {
@@ -83,7 +85,7 @@ export async function gradientOfTree(
 
   for (const [index, chunk] of chunks.entries()) {
     await unwindTo(chunk.depth);
-    const trace = staysNearTop(chunks, index);
+    const trace = staysNearTop(chunks, index, tracedChunks);
     const { hidden, backward } = await network.forward(chunk.rows, context, trace);
     const { scored, pullBack } = await predict(network, chunk, hidden);
     const hiddenGradient = await pullBack(await weigh(scored));
@@ -126,10 +128,10 @@ function cutIntoChunks(nodes: TokenNode[], chunkRows: number): TokenNode[][] {
   return chunks;
 }
 
-function staysNearTop(chunks: Chunk[], index: number): boolean {
+function staysNearTop(chunks: Chunk[], index: number, distance: number): boolean {
   const { depth } = chunks[index];
   for (let later = index + 1; chunks[later]?.depth > depth; later++) {
-    if (chunks[later].depth >= depth + TRACED_CHUNKS) return false;
+    if (chunks[later].depth >= depth + distance) return false;
   }
   return true;
 }
