@@ -25,14 +25,14 @@ test("a first serve makes a key, and commands find the server by its data folder
   expect(models.status).toBe(200);
   expect(statSync(join(home, "connection.json")).mode & 0o077).toBe(0);
 
-  const examples = jsonLinesFile(examplesSaying("\u001b[2Jok", 3));
+  const examples = jsonLinesFile(examplesSaying("ok", 3));
   expect(await json("train", "--examples", examples)).toMatchObject({ method: "imitate", outcome: "held", turns: 3 });
   expect(await json("promote", "r1")).toMatchObject({ status: "live" });
   expect(await json("turns")).toMatchObject(
     [100, 101, 102].map((index) => ({ prompt: `q${index}`, state: "trained" })),
   );
   expect((await keeprate(home, ["status"])).stdout).toContain("3 trained on");
-  expect((await keeprate(home, ["releases"])).stdout).toMatch(/r1 +│ live/);
+  expect((await keeprate(home, ["releases"])).stdout).toMatch(/r1 +live/);
   expect((await keeprate(home, ["serve", "--model", tinyModel()])).stderr).toContain("Another server is using");
 
   expect((await server.stop()).exitCode).toBe(0);

@@ -28,13 +28,13 @@ export async function turns(options: GlobalOptions & { session?: string; release
   const row = (turn: TurnView) => [
     turn.id,
     turn.release ?? "-",
-    turn.prompt.slice(0, PROMPT_COLUMNS),
     percent(turn.kept),
     turn.reward?.toFixed(2) ?? "-",
     turn.leftOut ? `left out: ${turn.leftOut}` : turn.state,
+    turn.prompt.slice(0, PROMPT_COLUMNS),
   ];
   print(options, await connect().get<TurnView[]>(`/api/turns?${query}`), (all) =>
-    table(["turn", "release", "prompt", "kept", "reward", "state"], all.map(row)),
+    table(["turn", "release", "kept", "reward", "state", "prompt"], all.map(row)),
   );
 }
 

@@ -1,6 +1,5 @@
 // Results go to standard output, and everything else to standard error.
 import { SingleBar } from "cli-progress";
-import Table from "cli-table3";
 import type { CycleView } from "../core/api.ts";
 import type { Cycle } from "../core/nouns.ts";
 import type { Progress } from "../core/progress.ts";
@@ -47,11 +46,17 @@ export function percent(share: number | null): string {
   return share === null ? "-" : `${(100 * share).toFixed(1)}%`;
 }
 
+/** The last column is not padded, so it is the place for text of any width. */
 export function table(head: string[], rows: (string | number)[][]): string {
-  const drawn = new Table({ head, style: { head: [], border: [], compact: true } });
   // Users' text must not move the cursor or recolour the terminal.
-  for (const row of rows) drawn.push(row.map((cell) => String(cell).replace(/[\p{Cc}\s]+/gu, " ")));
-  return drawn.toString();
+  const lines = [head, ...rows].map((row) => row.map((cell) => String(cell).replace(/[\p{Cc}\s]+/gu, " ")));
+  const widths = head.map((_, column) => lines.reduce((width, cells) => Math.max(width, cells[column].length), 0));
+  const aligned = (cells: string[]) =>
+    cells
+      .map((cell, column) => cell.padEnd(widths[column]))
+      .join("  ")
+      .trimEnd();
+  return lines.map(aligned).join("\n");
 }
 
 export function describeCycle({ method, update, candidate, outcome, reason }: Cycle | CycleView): string {

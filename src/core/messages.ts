@@ -1,4 +1,5 @@
 // The one message model. Every wire protocol is read into it, and every prompt is rendered from it.
+import { contentKey } from "./hash.ts";
 
 export interface ToolCall {
   id: string;
@@ -41,14 +42,10 @@ export function parseJsonObject(text: string): Record<string, unknown> | null {
   }
 }
 
-/** What a message says, whatever ids, spacing, key order or reasoning a client sends it back with. */
+/** A key for what a message says, whatever ids, spacing, key order or reasoning a client sends it back with. */
 export function meaningOf({ role, text, toolCalls = [], attachments = [] }: Message): string {
   const calls = toolCalls.map((call) => [call.name, parseJsonObject(call.arguments) ?? call.arguments]);
-  return JSON.stringify([role, text.trim(), calls, attachments], (_key, value) =>
-    value?.constructor === Object
-      ? Object.fromEntries(Object.entries(value).sort(([a], [b]) => (a < b ? -1 : 1)))
-      : value,
-  );
+  return contentKey(role, text.trim(), calls, attachments);
 }
 
 /** Copies JSON data, with `change` applied to every string value in it. */

@@ -17,7 +17,8 @@ test.each([
   expect(redactText(JSON.stringify(`a\n${secret}`))).toBe('"a\\n[redacted]"');
 });
 
-test("a URL loses its password only", () => {
+test("a label is kept", () => {
+  expect(redactText(`AWS_SECRET_ACCESS_KEY="${filler(40)}"`)).toBe('AWS_SECRET_ACCESS_KEY="[redacted]"');
   expect(redactText("postgres://app:hunter22@db/main")).toBe("postgres://app:[redacted]@db/main");
 });
 

@@ -28,7 +28,7 @@ interface Keys {
 }
 
 function extendKeys({ threadKey, renderKey }: Keys, message: Message): Keys {
-  const meaning = contentKey(meaningOf(message));
+  const meaning = meaningOf(message);
   return {
     threadKey: message.role === "system" ? threadKey : contentKey(threadKey, meaning),
     // Space around a message does not change its meaning, but it does change its tokens.

@@ -1,7 +1,6 @@
 import { createParser } from "eventsource-parser";
 import { Agent, type Dispatcher, request } from "undici";
 import { InfrastructureError, messageOf } from "../core/errors.ts";
-import type { Conversation } from "../core/messages.ts";
 import type { Finish, Reply } from "../core/nouns.ts";
 import { END_OF_STREAM } from "../protocols/openai.ts";
 import type { Heard, Protocol } from "../protocols/types.ts";
@@ -21,9 +20,9 @@ export function upstreamBackend(baseUrl: string, key?: string): Backend {
   const send = (path: string, options = {}) => request(model + path + search, { dispatcher, headers, ...options });
   const failure = (cause: unknown) => new InfrastructureError(`The upstream failed: ${messageOf(cause)}`, { cause });
 
-  async function answer({ protocol, body, request: { conversation } }: Exchange, outlet: Outlet): Promise<Answer> {
+  async function answer({ protocol, body }: Exchange, outlet: Outlet): Promise<Answer> {
     const heard: Heard = { message: { role: "assistant", text: "" }, callsByIndex: new Map() };
-    const ended = (finish: Finish, tail: string) => ({ reply: toReply(heard, finish, conversation), tail });
+    const ended = (finish: Finish, tail: string) => ({ reply: toReply(heard, finish, body), tail });
     try {
       const response = await send(protocol.path, { method: "POST", body, signal: outlet.signal });
       const forwarded = Object.entries(response.headers).filter(([name]) => FORWARDED_HEADERS.test(name));
@@ -87,7 +86,12 @@ async function relayStream({ body }: Dispatcher.ResponseData, protocol: Protocol
   return held;
 }
 
-function toReply({ message, usage }: Heard, finish: Finish, conversation: Conversation): Reply {
-  const estimate = (value: unknown) => Math.ceil(JSON.stringify(value).length / CHARACTERS_PER_TOKEN);
-  return { message, finish, usage: usage ?? { input: estimate(conversation), output: estimate(message) } };
+/** Usage is estimated where the upstream does not report it. */
+function toReply({ message, usage }: Heard, finish: Finish, requestBody: string): Reply {
+  const estimate = (json: string) => Math.ceil(json.length / CHARACTERS_PER_TOKEN);
+  return {
+    message,
+    finish,
+    usage: usage ?? { input: estimate(requestBody), output: estimate(JSON.stringify(message)) },
+  };
 }
