@@ -21,6 +21,7 @@ export async function serve(options: ServeOptions): Promise<void> {
     config: configFrom(options),
     adminKey: process.env.KEEPRATE_KEY,
     upstreamKey: process.env.KEEPRATE_UPSTREAM_KEY,
+    judgeKey: process.env.KEEPRATE_JUDGE_KEY,
     log: say,
     onProgress: showProgress,
     onCycle: (cycle) => say(describeCycle(cycle)),

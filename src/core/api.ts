@@ -1,5 +1,5 @@
 // What the API under `/api` returns, for the server and its clients alike.
-import type { Cycle, Release } from "./nouns.ts";
+import type { Cycle, Release, TurnState } from "./nouns.ts";
 import type { Progress } from "./progress.ts";
 
 export interface TurnView {
@@ -14,7 +14,7 @@ export interface TurnView {
   fault: string | null;
   reward: number | null;
   rewardParts: Record<string, number> | null;
-  state: "waiting" | "ready" | "trained" | "leftOut";
+  state: TurnState;
   leftOut: string | null;
   trainedIn: string | null;
 }
@@ -33,7 +33,7 @@ export interface CycleView extends Omit<Cycle, "turns"> {
 
 export interface StatusView {
   live: Release;
-  turns: Record<TurnView["state"], number>;
+  turns: Record<TurnState, number>;
   leftOut: Record<string, number>;
   lastCycle: CycleView | null;
 }

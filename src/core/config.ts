@@ -14,6 +14,7 @@ const duration = z.union([z.literal(0), z.string()], DURATION_HINT).transform((v
   return z.NEVER;
 });
 
+const baseUrl = z.url({ protocol: /^https?$/, error: "expected an http or https URL, with its /v1" });
 const count = z.int().positive();
 const amount = z.number().nonnegative();
 
@@ -25,7 +26,7 @@ function section<Shape extends z.ZodRawShape>(shape: Shape) {
 /** `keeprate.yaml`. `docs/configuration.md` says what each setting does. */
 const configSchema = section({
   model: z.string().min(1).optional(),
-  upstream: z.url({ protocol: /^https?$/, error: "expected an http or https URL, with its /v1" }).optional(),
+  upstream: baseUrl.optional(),
   port: z.int().min(0).max(65535).default(7337),
   forceOnPolicy: z.boolean().default(false),
   reward: section({
@@ -38,6 +39,11 @@ const configSchema = section({
     fault: amount.default(1),
     length: amount.default(0.02),
     editTools: z.array(z.string()).default(["edit", "write", "patch", "replace", "insert", "create"]),
+  }),
+  judge: section({
+    model: z.string().min(1).optional(),
+    url: baseUrl.optional(),
+    dailyTokens: count.default(200_000),
   }),
   training: section({
     rank: count.default(8),

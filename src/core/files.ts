@@ -1,9 +1,9 @@
 import { readFileSync } from "node:fs";
 import { KeeprateError, messageOf } from "./errors.ts";
 
-/** Reads UTF-8, without the byte order mark that some editors add. */
+/** Reads UTF-8, without the byte order mark that some editors add, and with one kind of line ending. */
 export function readText(path: string): string {
-  return new TextDecoder().decode(readFileSync(path));
+  return new TextDecoder().decode(readFileSync(path)).replace(/\r\n?/g, "\n");
 }
 
 export function readJson<T = unknown>(path: string): T {

@@ -5,7 +5,7 @@ import { parseJson } from "./validation.ts";
 /** Reads a file with a JSON value on each line that is not blank. An error names its line. */
 export function readJsonLines<T>(path: string, read: (value: unknown) => T): T[] {
   const items = readText(path)
-    .split(/\r\n?|\n/)
+    .split("\n")
     .flatMap((line, index) => {
       try {
         return line.trim() ? [read(parseJson(line))] : [];

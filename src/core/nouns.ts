@@ -45,13 +45,14 @@ export interface Call {
   facts: CallFacts;
 }
 
-const share = z.number().min(0).max(1);
+export const share = z.number().min(0).max(1);
+export const followUpSchema = z.enum(["satisfied", "dissatisfied", "neither"]);
 
 /** A fact about a turn that someone outside the gateway observed. Signals are only ever added. */
 export const signalSchema = z.discriminatedUnion("kind", [
   z.object({ kind: z.literal("kept"), share }),
   z.object({ kind: z.literal("rejected") }),
-  z.object({ kind: z.literal("followUp"), verdict: z.enum(["satisfied", "dissatisfied", "neither"]) }),
+  z.object({ kind: z.literal("followUp"), verdict: followUpSchema }),
   z.object({ kind: z.literal("feedback"), score: share }),
   z.object({ kind: z.literal("stepLimit") }),
 ]);
@@ -79,6 +80,9 @@ export interface Turn {
   /** The cycle whose mismatch check it failed. */
   blockedIn: string | null;
 }
+
+/** `waiting`: its reward window is open. `ready`: the next policy-gradient update will take it. */
+export type TurnState = "waiting" | "ready" | "trained" | "leftOut";
 
 export interface Interval {
   estimate: number;

@@ -30,7 +30,9 @@ export function makeWorkload<Split extends string>(
     const [neediest] = splits.toSorted((a, b) => a.lines.length / a.size - b.lines.length / b.size);
     if (neediest.lines.length >= LINES_PER_EDIT * neediest.size) break;
     if (statSync(path).size > MAX_FILE_BYTES) continue;
-    for (const text of readText(path).split(/\s*[\r\n]\s*/)) {
+    for (const text of readText(path)
+      .split("\n")
+      .map((line) => line.trim())) {
       if (USABLE_LINE.test(text) && !seen.has(text)) neediest.lines.push({ text, language: extname(path).slice(1) });
       seen.add(text);
     }

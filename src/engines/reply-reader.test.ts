@@ -30,6 +30,12 @@ test.each([
   expect(read(format, [text])).toMatchObject(expected);
 });
 
+test("a call that was cut off is not handed over as a shorter one", () => {
+  const reader = new ReplyReader({ stop: [], reasons: true, toolFormat: FORMATS.plain });
+  reader.push("<call>run\ncommand: rm -r /tmp");
+  expect(reader.end({ cutOff: true }).message).toEqual({ role: "assistant", text: "<call>run\ncommand: rm -r /tmp" });
+});
+
 test("the result does not depend on where the text is cut", () => {
   const fragments = [
     "<think>",

@@ -35,10 +35,10 @@ export class ReplyReader {
     return this.advance(this.sections(false));
   }
 
-  /** Calls that cannot be read stay in the text, so that the client sees what the model wrote. */
-  end(): { delta: ReplyDelta; message: Message; malformedCall: boolean } {
+  /** Calls that cannot be read stay in the text. So do those that were cut off, which might read as a shorter edit. */
+  end({ cutOff = false } = {}): { delta: ReplyDelta; message: Message; malformedCall: boolean } {
     const { reasoning, text, answer, calls } = this.sections(true);
-    const parsed = calls ? this.grammar.toolFormat?.parse(calls) : [];
+    const parsed = calls === "" ? [] : cutOff ? null : this.grammar.toolFormat?.parse(calls);
     const message: Message = { role: "assistant", text: parsed ? text : answer };
     if (reasoning) message.reasoning = reasoning;
     if (parsed?.length) {

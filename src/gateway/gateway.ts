@@ -28,6 +28,8 @@ export class Gateway {
   constructor(
     private readonly store: Store,
     readonly backend: Backend,
+    /** Told of each turn that the user has answered with another message. */
+    private readonly onFollowUp?: (turn: string) => void,
   ) {}
 
   /** If this throws, the response is still open. */
@@ -67,6 +69,7 @@ export class Gateway {
     const { precedent, release } = thread;
     const accepted = this.backend.accept({ id, protocol, request, body, precedent, checkpoint: release.checkpoint });
     await this.store.transaction(({ turns }) => turns.enter(thread.place, promptOf(accepted.conversation)));
+    if (thread.follows) this.onFollowUp?.(thread.follows);
     return { thread, ...accepted };
   }
 }

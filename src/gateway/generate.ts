@@ -90,11 +90,11 @@ export function prepare(
       finish = "interrupted";
     }
     emit({ ...reader.push(decoder.end()), tokens: [] });
-    const { delta, message, malformedCall } = reader.end();
+    const { delta, message, malformedCall } = reader.end({ cutOff: finish !== "stop" });
     emit({ ...delta, tokens: [] });
     return {
       message,
-      finish: finish === "stop" && message.toolCalls ? "toolCalls" : finish,
+      finish: message.toolCalls ? "toolCalls" : finish,
       usage: { input: prompt.length, output: tokens.sampled.length },
       malformedCall,
       tokens,

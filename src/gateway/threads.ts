@@ -14,6 +14,8 @@ const REPLIES_TRIED = 8;
 export interface Thread {
   place: Place;
   release: Release;
+  /** If the call opens a turn, the one before it in its session. */
+  follows?: string;
   parent: Lineage | null;
   precedent?: Precedent;
   /** The keys under which a later call will look for this one. */
@@ -68,6 +70,7 @@ export async function findThread(
       release: release.id,
     },
     release,
+    follows: continuesTurn ? undefined : earlier?.turn,
     parent: lineage,
     precedent: reusable && lineage ? { tokens: lineage.tokens, replyIndex: parent.replyIndex } : undefined,
     keysWith: (reply) => extendKeys(keys[keys.length - 1], reply),

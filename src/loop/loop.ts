@@ -10,7 +10,7 @@ const [SHORTEST_POLL_MS, LONGEST_POLL_MS] = [250, 60_000];
 /** How long the schedule waits after a broken cycle, unless it runs more often anyway. */
 const RETRY_MS = 10 * 60_000;
 
-export interface LoopOptions extends Omit<CycleContext, "signal" | "onProgress"> {
+export interface LoopOptions extends Omit<CycleContext, "onProgress"> {
   onCycle(cycle: Cycle): void;
   onError(message: string): void;
 }
@@ -19,7 +19,6 @@ export interface LoopOptions extends Omit<CycleContext, "signal" | "onProgress">
 export class Loop {
   /** The cycle that is running, and how far its current step has come. */
   current: { cycle: Cycle; progress: Progress | null } | null = null;
-  private readonly stopper = new AbortController();
   private readonly context: CycleContext;
   private readonly inOrder = pLimit(1);
   private running: Promise<void> = Promise.resolve();
@@ -29,7 +28,7 @@ export class Loop {
     const onProgress = (progress: Progress) => {
       if (this.current) this.current.progress = progress;
     };
-    this.context = { ...options, signal: this.stopper.signal, onProgress };
+    this.context = { ...options, onProgress };
   }
 
   /** Resumes a cycle that was interrupted, and then follows the schedule. */
@@ -54,9 +53,8 @@ export class Loop {
     });
   }
 
-  /** Settles when the step under way ends, which closing the engine brings about. */
-  async stop(): Promise<void> {
-    this.stopper.abort();
+  /** Once the signal has aborted, settles when the step under way ends. */
+  async idle(): Promise<void> {
     await this.watching;
     await this.running;
   }
@@ -64,7 +62,7 @@ export class Loop {
   private async watch(): Promise<void> {
     const { cycle, reward } = this.options.config;
     const pause = Math.max(SHORTEST_POLL_MS, Math.min(LONGEST_POLL_MS, cycle.every, reward.window));
-    const { signal } = this.stopper;
+    const { signal } = this.options;
     while (await sleep(pause, true, { signal }).catch(() => false)) {
       try {
         if (!this.current && (await this.isDue())) await this.train("reinforce");

@@ -1,6 +1,6 @@
 import type { Config } from "../core/config.ts";
 import { sum } from "../core/lists.ts";
-import type { Turn } from "../core/nouns.ts";
+import type { Signal, Turn } from "../core/nouns.ts";
 
 /** An answer that tells the model nothing that it did not know. */
 const GO_AHEAD = /^(?:(?:yes|yeah|yep|y|ok|okay|sure|please|just|go ahead|go on|do it|continue|proceed)\b[\s,.!]*)+$/i;
@@ -10,7 +10,7 @@ export interface Evidence {
   /** The latest measure of how much of its edit survives. A rejection is 0. */
   kept: number | null;
   feedback: number[];
-  followUp: "satisfied" | "dissatisfied" | "neither" | null;
+  followUp: Extract<Signal, { kind: "followUp" }>["verdict"] | null;
   fault: "invalidCall" | "truncated" | "stepLimit" | null;
   /** It had tools, and made no edit, while someone was watching. */
   noEdit: boolean;

@@ -3,7 +3,7 @@ import { z } from "zod";
 import type { StatusView } from "../core/api.ts";
 import type { Config } from "../core/config.ts";
 import { RequestError } from "../core/errors.ts";
-import { methodSchema, signalSchema } from "../core/nouns.ts";
+import { methodSchema, share, signalSchema } from "../core/nouns.ts";
 import { parseJson, validate } from "../core/validation.ts";
 import { recordExamples } from "../gateway/record.ts";
 import { readLedger } from "../loop/ledger.ts";
@@ -44,7 +44,7 @@ export function addApiRoutes(app: FastifyInstance, { store, config, training }: 
   }
 
   app.post("/api/feedback", async (request) => {
-    const { turn, id, score } = bodyOf(request, aboutTurn.extend({ score: z.number().min(0).max(1) }));
+    const { turn, id, score } = bodyOf(request, aboutTurn.extend({ score: share }));
     return { recorded: await store.turns.addSignal(turn, { kind: "feedback", score }, id) };
   });
 

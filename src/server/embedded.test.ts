@@ -161,3 +161,14 @@ test("when the engine dies, its call fails without blame, and it comes back by i
   expect((await server.chat("again", { max_tokens: 1 })).usage.completion_tokens).toBe(1);
   expect(server.logged).toEqual(["The engine stopped (SIGKILL). Starting it again."]);
 });
+
+test("a call under way at shutdown is finished and recorded", async () => {
+  const closing = await testServer();
+  const request = { ...hello, max_tokens: 200, temperature: 0, stream: true };
+  const { data, response } = await closing.openai.chat.completions.create(request).withResponse();
+  const [chunks] = await Promise.all([collect(data), closing.close()]);
+  expect(chunks.at(-1).choices[0].finish_reason).toBe("length");
+
+  const reopened = await testServer({}, { home: closing.home });
+  expect(await reopened.turn(placeOf(response).turn).finally(reopened.close)).toMatchObject({ calls: 1 });
+});

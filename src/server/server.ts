@@ -1,5 +1,7 @@
 import { randomBytes } from "node:crypto";
 import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import type { FastifyInstance } from "fastify";
 import type { Connection } from "../core/client.ts";
 import type { Config } from "../core/config.ts";
 import { KeeprateError, messageOf } from "../core/errors.ts";
@@ -11,17 +13,19 @@ import { validate } from "../core/validation.ts";
 import { EmbeddedEngine } from "../engines/embedded/engine.ts";
 import { installModel, installRuntime } from "../engines/embedded/install.ts";
 import { Renderer } from "../engines/renderer.ts";
+import { asker } from "../gateway/ask.ts";
+import type { Backend } from "../gateway/backend.ts";
 import { Gateway } from "../gateway/gateway.ts";
 import { localBackend } from "../gateway/local.ts";
 import { upstreamBackend } from "../gateway/upstream.ts";
 import { Loop } from "../loop/loop.ts";
 import { taskSchema } from "../protocols/files.ts";
 import { openLine } from "../releases/line.ts";
+import { FollowUpJudge } from "../rewards/follow-ups.ts";
 import { Store } from "../store/store.ts";
 import { evaluator } from "../trials/evaluate.ts";
 import { createApp } from "./app.ts";
 
-/** How long calls under way may take to finish at shutdown. */
 const GRACE_MS = 10_000;
 
 export interface ServerOptions {
@@ -30,6 +34,7 @@ export interface ServerOptions {
   /** Becomes the admin key of a new data folder. */
   adminKey?: string;
   upstreamKey?: string;
+  judgeKey?: string;
   log(line: string): void;
   onProgress?: OnProgress;
   onCycle?(cycle: Cycle): void;
@@ -45,52 +50,47 @@ export interface Server {
 }
 
 export async function startServer(options: ServerOptions): Promise<Server> {
-  const { home, config, log, onCycle = () => {} } = options;
-  const gateTasks = config.gate.tasks ? readJsonLines(config.gate.tasks, (line) => validate(taskSchema, line)) : [];
-  const store = await Store.open(home);
-  let engine: EmbeddedEngine | undefined;
+  const { home, config, log } = options;
+  const stopping = new AbortController();
+  const closers: (() => Promise<unknown>)[] = [];
+  async function close(): Promise<void> {
+    stopping.abort();
+    for (const closer of closers.splice(0).reverse()) await closer();
+  }
+
   try {
-    const model = config.upstream ? undefined : await startModel(options);
-    engine = model?.sampler;
-    const backend = model
-      ? localBackend(model, config.forceOnPolicy)
-      : upstreamBackend(config.upstream as string, options.upstreamKey);
+    const store = await Store.open(home);
+    closers.push(() => store.close());
+    const training = config.upstream ? undefined : await startTraining(options, store, stopping.signal);
+    // Closing the engine is what ends a step that the loop has under way.
+    closers.push(async () => Promise.all([training?.engine.close(), training?.loop.idle()]));
+    const backend = training?.backend ?? upstreamBackend(config.upstream as string, options.upstreamKey);
     await openLine(store, backend.model);
 
-    const loop = model && new Loop({ store, config, model, gateTasks, onCycle, onError: log });
-    const training = model && loop && { loop, evaluate: evaluator(store, model) };
-    const gateway = new Gateway(store, backend);
+    const judge = startJudge(options, store, backend, stopping.signal);
+    closers.push(async () => judge?.idle());
+    const gateway = new Gateway(store, backend, (turn) => judge?.review(turn));
     const localKey = newKey();
     const isValidKey = async (key: string) => sha256(key) === sha256(localKey) || store.keys.has(key);
     const app = createApp({ store, config, gateway, training, isValidKey, log });
     const url = await app.listen({ host: "127.0.0.1", port: config.port }).catch((error) => {
       throw new KeeprateError(`Cannot listen on port ${config.port}: ${messageOf(error)}. Choose another with --port.`);
     });
-    const newAdminKey = await ensureAdminKey(store, options.adminKey);
-    await loop?.start();
+    closers.push(() => drain(app, gateway));
 
-    async function close(): Promise<void> {
-      const stopped = loop?.stop();
-      const cutOff = setTimeout(() => app.server.closeAllConnections(), GRACE_MS);
-      const closed = app.close();
-      await gateway.idle();
-      app.server.closeAllConnections();
-      await closed;
-      clearTimeout(cutOff);
-      await engine?.close();
-      await stopped;
-      await store.close();
-    }
-    return { connection: { url, key: localKey }, newAdminKey, engine, close };
+    await training?.loop.start();
+    const newAdminKey = await ensureAdminKey(store, options);
+    return { connection: { url, key: localKey }, newAdminKey, engine: training?.engine, close };
   } catch (error) {
-    await engine?.close();
-    await store.close();
+    await close();
     throw error;
   }
 }
 
-async function startModel({ home, config, log, onProgress }: ServerOptions) {
+async function startTraining(options: ServerOptions, store: Store, signal: AbortSignal) {
+  const { home, config, log, onProgress, onCycle = () => {} } = options;
   if (!config.model) throw new KeeprateError("Say what to serve, with --model or --upstream, or in keeprate.yaml.");
+  const gateTasks = config.gate.tasks ? readJsonLines(config.gate.tasks, (line) => validate(taskSchema, line)) : [];
   const { name, folder } = await installModel(config.model, onProgress);
   const renderer = new Renderer(folder);
   const engine = await EmbeddedEngine.start({
@@ -100,12 +100,37 @@ async function startModel({ home, config, log, onProgress }: ServerOptions) {
     runtimeFolder: await installRuntime(onProgress),
     onRestart: (reason) => log(`${reason} Starting it again.`),
   });
-  return { name, renderer, sampler: engine, trainer: engine };
+  const model = { name, renderer, sampler: engine, trainer: engine };
+  return {
+    engine,
+    backend: localBackend(model, config.forceOnPolicy),
+    evaluate: evaluator(store, model),
+    loop: new Loop({ store, config, model, gateTasks, signal, onCycle, onError: log }),
+  };
+}
+
+/** Takes no new requests, and gives the calls under way a while to finish. */
+async function drain(app: FastifyInstance, gateway: Gateway): Promise<void> {
+  const closed = app.close();
+  await Promise.race([gateway.idle(), sleep(GRACE_MS, null, { ref: false })]);
+  app.server.closeAllConnections();
+  await Promise.all([gateway.idle(), closed]);
+}
+
+function startJudge({ config, judgeKey, log }: ServerOptions, store: Store, served: Backend, signal: AbortSignal) {
+  const { model, url, dailyTokens } = config.judge;
+  if (!model) return undefined;
+  const ask = asker(store, { backend: url ? upstreamBackend(url, judgeKey) : served, model, dailyTokens, signal });
+  return new FollowUpJudge(store, ask, (reason) => log(`A follow-up was not judged. ${reason}`));
 }
 
 /** Returns the key if it had to be made up. */
-async function ensureAdminKey(store: Store, given?: string): Promise<string | undefined> {
-  if (!(await store.keys.isEmpty())) return undefined;
+async function ensureAdminKey(store: Store, { adminKey: given, log }: ServerOptions): Promise<string | undefined> {
+  if (!(await store.keys.isEmpty())) {
+    if (given && !(await store.keys.has(given)))
+      log("KEEPRATE_KEY is not this data folder's key, which stays as it is.");
+    return undefined;
+  }
   const key = given || newKey();
   await store.keys.add(key);
   return given ? undefined : key;

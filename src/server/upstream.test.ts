@@ -166,7 +166,7 @@ describe("turns and sessions", () => {
   test("a named session needs no history, even for calls at once", async () => {
     const replies = await Promise.all(["a", "b", "c"].map((text) => say({ content: "ok" }, text, "mine")));
     expect(new Set(replies.map(({ session }) => session)).size).toBe(1);
-    expect(new Set(replies.map(({ turn }) => turn)).size).toBe(3);
+    expect(await server.api.get("/api/turns?session=mine")).toHaveLength(3);
   });
 
   test.each([

@@ -18,6 +18,7 @@ async function createTables({ schema }: Kysely<unknown>): Promise<void> {
     schema.createTable("keys").addColumn("hash", "text", primary).addColumn("createdAt", "bigint", required),
     schema.createTable("blobs").addColumn("hash", "text", primary).addColumn("deflated", "blob", required),
     schema.createTable("jobs").addColumn("key", "text", primary).addColumn("result", "text", required),
+    schema.createTable("spending").addColumn("day", "text", primary).addColumn("tokens", "bigint", required),
     schema
       .createTable("releases")
       .addColumn("id", "text", primary)

@@ -6,6 +6,7 @@ export interface Tables {
   keys: { hash: string; createdAt: number };
   blobs: { hash: string; deflated: Uint8Array };
   jobs: { key: string /** JSON */; result: string };
+  spending: { day: string; tokens: number };
   releases: Omit<Release, "gate"> & { /** JSON */ gate: string | null; shippedAt: number | null };
   cycles: { number: Generated<number>; id: string /** JSON */; record: string };
   sessions: { id: string /** What the client calls it. */; name: string | null; release: string | null };

@@ -1,4 +1,4 @@
-import { mkdirSync } from "node:fs";
+import { existsSync, mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { Kysely, SqliteAdapter, SqliteDialect } from "kysely";
 import Sqlite from "libsql";
@@ -10,6 +10,7 @@ import { Keys } from "./keys.ts";
 import { migrate } from "./migrations.ts";
 import { Releases } from "./releases.ts";
 import type { Database, Tables } from "./schema.ts";
+import { Spending } from "./spending.ts";
 import { Turns } from "./turns.ts";
 
 /** SQLite can roll back a change of schema, though Kysely assumes not. A crash must not leave half a migration. */
@@ -25,6 +26,7 @@ export class Store {
   readonly jobs: Jobs;
   readonly keys: Keys;
   readonly releases: Releases;
+  readonly spending: Spending;
   readonly turns: Turns;
 
   private constructor(
@@ -36,13 +38,17 @@ export class Store {
     this.jobs = new Jobs(database);
     this.keys = new Keys(database);
     this.releases = new Releases(database);
+    this.spending = new Spending(database);
     this.turns = new Turns(database);
   }
 
   static async open(folder: string): Promise<Store> {
     mkdirSync(folder, { recursive: true, mode: 0o700 });
     const unlock = lock(folder);
-    const sqlite = new Sqlite(join(folder, "keeprate.db"));
+    const path = join(folder, "keeprate.db");
+    // It holds prompts and code, and the folder may have been there already, open to all.
+    if (!existsSync(path)) writeFileSync(path, "", { mode: 0o600 });
+    const sqlite = new Sqlite(path);
     // A reply is acknowledged only once it is on disk.
     sqlite.exec("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA foreign_keys = ON");
     const store = new Store(new Kysely<Tables>({ dialect: new Dialect({ database: sqlite }) }), unlock);

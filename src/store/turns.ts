@@ -11,6 +11,7 @@ const IDS_PER_STATEMENT = 1000;
 
 export interface TurnFilter {
   id?: string;
+  /** Its id, or what its client calls it. */
   session?: string;
   releases?: string[];
   unconsumed?: boolean;
@@ -81,7 +82,10 @@ export class Turns {
   async list({ id, session, releases, unconsumed }: TurnFilter = {}): Promise<Turn[]> {
     let turns = this.database.selectFrom("turns");
     if (id) turns = turns.where("turns.id", "=", id);
-    if (session) turns = turns.where("turns.session", "=", session);
+    if (session) {
+      const named = this.database.selectFrom("sessions").select("id").where("name", "=", session);
+      turns = turns.where((turn) => turn("turns.session", "=", session).or("turns.session", "in", named));
+    }
     if (releases) turns = turns.where("turns.release", "in", releases);
     if (unconsumed) turns = turns.where("trainedIn", "is", null).where("blockedIn", "is", null);
 

@@ -2,7 +2,7 @@
 // model did, or doing badly would be a way to go unpunished.
 import type { Config } from "../core/config.ts";
 import { mean } from "../core/lists.ts";
-import type { Release, Turn } from "../core/nouns.ts";
+import type { Release, Turn, TurnState } from "../core/nouns.ts";
 import { type Evidence, evidenceOf } from "../rewards/evidence.ts";
 import { type Reward, rewardOf } from "../rewards/reward.ts";
 
@@ -24,8 +24,7 @@ export interface Account {
   turn: Turn;
   evidence: Evidence;
   reward: Reward | null;
-  /** `waiting`: its reward window is open. `ready`: the next policy-gradient update will take it. */
-  state: "waiting" | "ready" | "trained" | "leftOut";
+  state: TurnState;
   leftOut: LeftOut | null;
   imitable: boolean;
 }

@@ -12,6 +12,7 @@ const COMMONEST_WORDS = 64;
 
 export function baselines(turns: Turn[], rewards: number[]): number[] {
   // A session stays within one fold, because what the model did in one turn shapes the rewards of the next.
+  // With few sessions that would leave too little to fit on, which costs more than the slight bias does.
   const sessions = new Map([...new Set(turns.map(({ session }) => session))].map((session, index) => [session, index]));
   const vocabulary = [...groupBy(turns.flatMap(leadingWords), String)]
     .sort(([, a], [, b]) => b.length - a.length)
@@ -20,7 +21,7 @@ export function baselines(turns: Turn[], rewards: number[]): number[] {
   const observations = turns.map((turn, index) => ({
     features: featuresOf(turn, vocabulary),
     value: rewards[index],
-    fold: (sessions.get(turn.session) as number) % FOLDS,
+    fold: (sessions.size < FOLDS ? index : (sessions.get(turn.session) as number)) % FOLDS,
   }));
   return predictOutOfFold(observations, PENALTY);
 }

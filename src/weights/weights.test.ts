@@ -28,8 +28,8 @@ describe("the baseline", () => {
     fc.assert(property, { numRuns: 5 });
   });
 
-  test("leaves no advantage where all turns went alike", () => {
-    for (const expected of baselines(turns, Array(60).fill(0.35))) expect(expected).toBeCloseTo(0.35, 9);
+  test.each([[turns], [turns.map(() => turnWith())]])("leaves no advantage where all went alike (%#)", (some) => {
+    for (const expected of baselines(some, Array(60).fill(0.35))) expect(expected).toBeCloseTo(0.35, 9);
   });
 });
 

@@ -22,8 +22,6 @@ test.each(models)("PEFT loads an adapter trained on %s, and agrees with it", asy
 
   const command = ["bench/oracle.py", "score", model.folder, join(checkpointsFolder, "second"), JSON.stringify(tokens)];
   const theirs = JSON.parse((await execa(process.env.PYTHON ?? "python3", command)).stdout);
-  const gap = largestGap(await engine.score("second", [sequence]), theirs);
-  console.log(_name, gap);
-  expect(gap).toBeLessThan(1e-4);
+  expect(largestGap(await engine.score("second", [sequence]), theirs)).toBeLessThan(1e-4);
   expect(largestGap(await engine.score(null, [sequence]), theirs)).toBeGreaterThan(0.1);
 });

@@ -1,4 +1,4 @@
-import { existsSync, mkdirSync, renameSync, rmSync } from "node:fs";
+import { existsSync, mkdirSync, renameSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { LRUCache } from "lru-cache";
@@ -64,8 +64,7 @@ export async function createService(setup: EngineSetup, server: EngineCallbacks)
 
   function writeCheckpoint(checkpoint: string, adapter: Adapter, optimiser: AdamW): void {
     const draft = `${folderOf(checkpoint)}.partial`;
-    rmSync(draft, { recursive: true, force: true });
-    mkdirSync(draft, { recursive: true });
+    mkdirSync(draft, { recursive: true, mode: 0o700 });
     adapter.write(draft, setup.name);
     optimiser.write(draft);
     renameSync(draft, folderOf(checkpoint));

@@ -1,0 +1,62 @@
+import pRetry from "p-retry";
+import { z } from "zod";
+import { KeeprateError, messageOf } from "../core/errors.ts";
+import { newId } from "../core/hash.ts";
+import { parseJsonObject } from "../core/messages.ts";
+import { chat } from "../protocols/chat.ts";
+import type { Store } from "../store/store.ts";
+import type { Backend } from "./backend.ts";
+
+const RETRIES = 2;
+const MAX_REPLY_TOKENS = 1024;
+
+export interface Question<Verdict> {
+  instructions: string;
+  /** What is being judged. It is sent as JSON, apart from the instructions, so that it reads as data. */
+  material: object;
+  verdict: z.ZodType<Verdict>;
+}
+
+/** Never throws, and never makes a verdict out of a failure. */
+export type Ask = <Verdict>(question: Question<Verdict>) => Promise<{ verdict: Verdict } | { failure: string }>;
+
+export interface Judge {
+  backend: Backend;
+  model: string;
+  dailyTokens: number;
+  /** Aborts at shutdown. */
+  signal: AbortSignal;
+}
+
+class OverBudgetError extends KeeprateError {}
+
+/** The one way to put a question to a model. Its calls make no turns, so they are never trained on. */
+export function asker(store: Store, { backend, model, dailyTokens, signal }: Judge): Ask {
+  async function attempt<Verdict>({ instructions, material, verdict }: Question<Verdict>): Promise<Verdict> {
+    if ((await store.spending.today()) >= dailyTokens) {
+      throw new OverBudgetError(`Today's ${dailyTokens} tokens for judging are spent.`);
+    }
+    const format = `Answer with one JSON object that fits this schema: ${JSON.stringify(z.toJSONSchema(verdict))}`;
+    const messages = [
+      { role: "system", content: `${instructions}\n${format}` },
+      { role: "user", content: JSON.stringify(material) },
+    ];
+    const json = { model, messages, max_completion_tokens: MAX_REPLY_TOKENS };
+    const exchange = { id: newId("call"), protocol: chat, request: chat.read(json), body: JSON.stringify(json) };
+    const unheard = { signal, head() {}, async write() {} };
+    const { reply, tail } = await backend.accept({ ...exchange, checkpoint: null }).answer(unheard);
+    if (reply.finish === "failed") throw new KeeprateError(`The judge answered with an error: ${tail.slice(0, 200)}`);
+    await store.spending.add(reply.usage.input + reply.usage.output);
+
+    const { data, error } = verdict.safeParse(parseJsonObject(reply.message.text.match(/\{.*\}/s)?.[0] ?? ""));
+    if (error) throw new KeeprateError("The judge's answer does not have the form that was asked for.");
+    return data;
+  }
+
+  const retries = { retries: RETRIES, minTimeout: 250, signal };
+  return (question) =>
+    pRetry(() => attempt(question), { ...retries, shouldRetry: (error) => !(error instanceof OverBudgetError) }).then(
+      (verdict) => ({ verdict }),
+      (error) => ({ failure: messageOf(error) }),
+    );
+}
