@@ -25,19 +25,26 @@ const requestSchema = z.object({
   functions: z.array(z.unknown()).nullish(),
 });
 
+/** A reply is passed on even if part of it has a shape that cannot be recorded. */
+const heardText = z.string().nullish().catch(null);
+const heardArguments = z
+  .unknown()
+  .transform((json) => (typeof json === "object" && json ? JSON.stringify(json) : json));
+
 const heardMessageSchema = z.object({
-  content: z.union([z.string(), z.array(z.object({ text: z.string().optional() }))]).nullish(),
-  reasoning_content: z.string().nullish(),
+  content: z.union([z.array(z.object({ text: heardText })), heardText]),
+  reasoning_content: heardText,
   tool_calls: z
     .array(
       z.object({
         index: z.int().nullish(),
-        id: z.string().nullish(),
-        function: z.object({ name: z.string().nullish(), arguments: z.string().nullish() }).nullish(),
-        custom: z.object({ name: z.string().nullish() }).nullish(),
+        id: heardText,
+        function: z.object({ name: heardText, arguments: heardArguments.pipe(heardText).optional() }).nullish(),
+        custom: z.object({ name: heardText }).nullish(),
       }),
     )
-    .nullish(),
+    .nullish()
+    .catch(null),
 });
 const heardChoiceSchema = z.object({ message: heardMessageSchema.nullish(), delta: heardMessageSchema.nullish() });
 

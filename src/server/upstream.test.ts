@@ -76,6 +76,17 @@ describe("forwarding", () => {
     await fc.assert(property, { numRuns: 25 });
   });
 
+  test("a reply in an unusual shape still reaches the client", async () => {
+    const tool_calls = [{ function: { name: "edit", arguments: { line: "x" } } }];
+    upstream.respond = replying({ content: [{ type: "text", text: "a" }], reasoning_content: { id: 1 }, tool_calls });
+    const { turn, message } = await server.chat("go", { tools: [EDIT_TOOL] });
+    expect(message.tool_calls).toEqual(tool_calls);
+    expect((await server.turn(turn)).lastCall.reply).toMatchObject({
+      text: "a",
+      toolCalls: [{ arguments: '{"line":"x"}' }],
+    });
+  });
+
   test("/v1/completions is forwarded and recorded", async () => {
     upstream.respond = (response) => response.end('{"choices":[{"text":" b;","finish_reason":"stop"}]}');
     const { turn } = placeOf(await server.post("/v1/completions", { prompt: "a =", echo: false }));
