@@ -4,6 +4,7 @@ import { KeeprateError } from "../core/errors.ts";
 import { chunked, sum } from "../core/lists.ts";
 import type { Interval, Method, Trial } from "../core/nouns.ts";
 import type { OnProgress } from "../core/progress.ts";
+import { seededRandom, shuffled } from "../core/random.ts";
 import { pairedGain, passRate } from "../stats/intervals.ts";
 import { exampleFor, taskFor, work } from "./developers.ts";
 import type { Edit } from "./edits.ts";
@@ -12,7 +13,7 @@ import { makeWorkload } from "./workload.ts";
 const CYCLES = 5;
 const TURNS_PER_CYCLE = 128;
 /** Examples in each round of imitation. A round follows only while the model's calls are too often invalid. */
-const IMITATION_ROUNDS = [64, 24, 24];
+const IMITATION_ROUNDS = [32, 16, 16];
 const VALID_ENOUGH = 0.93;
 const EXAMPLES = sum(IMITATION_ROUNDS);
 /** The last release gets a round of traffic too. */
@@ -56,7 +57,9 @@ export async function runDemo(
   observer: DemoObserver,
 ): Promise<DemoResult> {
   const { onProgress } = observer;
-  const unasked = [...workload.train];
+  // The first edits are an even mix of the kinds, which so few examples need to be.
+  const examples = workload.train.slice(0, EXAMPLES);
+  const unasked = shuffled(workload.train.slice(EXAMPLES), seededRandom("traffic", seed));
   const liveRelease = async () => (await client.get<StatusView>("/api/status")).live.id;
 
   async function cycle(method: Method): Promise<CycleView> {
@@ -86,7 +89,7 @@ export async function runDemo(
   }
 
   for (const size of IMITATION_ROUNDS) {
-    await client.post("/api/examples", { examples: unasked.splice(0, size).map(exampleFor) });
+    await client.post("/api/examples", { examples: examples.splice(0, size).map(exampleFor) });
     await cycle("imitate");
     if ((await evaluate(await liveRelease(), workload.gate)).validCalls >= VALID_ENOUGH) break;
   }

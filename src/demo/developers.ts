@@ -54,10 +54,10 @@ export function work(client: Client, edits: Edit[], seed: number, onProgress?: O
     const request = { ...requestFor(edit), seed: seedFrom(seed, edit.prompt) };
     const { body, turn } = await client.send<ChatReply>("POST", "/v1/chat/completions", request);
     const calls = body.choices[0].message.tool_calls?.map((call) => call.function) ?? [];
-    const lines = calls.flatMap((call) => (call.name === "edit" && parseJsonObject(call.arguments)?.line) || []);
-    const kept = lines.length === 1 && lines[0] === edit.wanted;
+    const made = calls.filter(({ name }) => name === "edit");
+    const kept = made.length === 1 && parseJsonObject(made[0].arguments)?.line === edit.wanted;
 
-    const signals: Signal[] = lines.length > 0 ? [{ kind: "kept", share: Number(kept) }] : [];
+    const signals: Signal[] = made.length > 0 ? [{ kind: "kept", share: Number(kept) }] : [];
     const complains = !kept && seededRandom("complaint", request.seed)() < COMPLAINT_RATE;
     if (complains) signals.push({ kind: "followUp", verdict: "dissatisfied" });
     for (const signal of signals) await client.post("/api/signals", { turn, ...signal });

@@ -67,6 +67,8 @@ function makeEdits(lines: SourceLine[], size: number, random: Random): Edit[] {
       })
       .map((edit, rank) => ({ edit, rank })),
   );
-  const chosen = ranked.sort((a, b) => a.rank - b.rank).slice(0, size);
-  return shuffled(chosen, random).map(({ edit }) => edit);
+  return ranked
+    .sort((a, b) => a.rank - b.rank)
+    .slice(0, size)
+    .map(({ edit }) => edit);
 }
