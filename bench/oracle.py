@@ -18,7 +18,7 @@ from transformers import AutoConfig, AutoModelForCausalLM, PreTrainedTokenizerFa
 FIXTURES = Path(__file__).parent.parent / "test" / "fixtures"
 PROJECTIONS = ["q_proj", "k_proj", "v_proj", "o_proj", "gate_proj", "up_proj", "down_proj"]
 VOCABULARY = 288
-STEP = {"learningRate": 0.003, "weightDecay": 0.1, "maxGradientNorm": 0.5}
+STEP = {"learningRate": 0.003, "momentum": 0.9, "weightDecay": 0.1, "maxGradientNorm": 0.5}
 LLAMA3_ROPE = {
     "rope_type": "llama3",
     "rope_theta": 500.0,
@@ -122,7 +122,8 @@ def write_fixture(name, dtype, shard_size, settings):
     expected["adapted"] = scores(model, sequences)
 
     trained = {key.replace(".default", ""): value for key, value in model.named_parameters() if value.requires_grad}
-    optimiser = torch.optim.AdamW(trained.values(), STEP["learningRate"], (0.9, 0.95), weight_decay=STEP["weightDecay"])
+    betas = (STEP["momentum"], 0.95)
+    optimiser = torch.optim.AdamW(trained.values(), STEP["learningRate"], betas, weight_decay=STEP["weightDecay"])
     expected["norms"] = []
     for update in range(3):
         optimiser.zero_grad()

@@ -19,7 +19,7 @@ export const memory: Experiment = async ({ seed, folder }) => {
     from: null,
     to: newId("checkpoint"),
     batches: [[{ tokens, targets: range(TOKENS).slice(1), weigh: () => 1 / TOKENS }]],
-    settings: { learningRate: 1e-4, weightDecay: 0, maxGradientNorm: 1, rank: 16 },
+    settings: { learningRate: 1e-4, momentum: 0, weightDecay: 0, maxGradientNorm: 1, rank: 16 },
   });
   const seconds = (performance.now() - startedAt) / 1000;
   const peakKibibytes = Number(readText(`/proc/${engine.pid}/status`).match(/VmHWM:\s*(\d+)/)?.[1]);

@@ -16,8 +16,7 @@ export interface Edit {
 /** Null if the line does not lend itself to this kind of edit. */
 type EditKind = (line: SourceLine, random: Random) => { ask: string; wanted: string } | null;
 
-const TYPESCRIPT = ["ts", "tsx", "mts"];
-const SCRIPTS = [...TYPESCRIPT, "js", "jsx", "mjs", "cjs"];
+const SCRIPTS = ["ts", "tsx", "mts", "js", "jsx", "mjs", "cjs"];
 const HASH_COMMENTED = ["py", "rb"];
 export const LANGUAGES = [
   ...SCRIPTS,
@@ -37,7 +36,6 @@ export const LANGUAGES = [
 const NEW_NAMES = ["value", "result", "item", "data", "entry", "total", "current", "output"];
 /** A name that is declared, assigned, called or looked into, and is not a property. */
 const VARIABLE = /(?<![\w."'$-])[a-z][A-Za-z]{2,}(?= = |[(.[])/g;
-const CALL = /^[a-z][\w.?]*\(.*\);?$/;
 const KEYWORDS = new Set(["this", "self", "super", "constructor", "import", "function", "async", "return", "while"]);
 
 export const EDIT_KINDS: Record<string, EditKind> = {
@@ -65,18 +63,6 @@ export const EDIT_KINDS: Record<string, EditKind> = {
     const [from, to] = [pick(names, random), pick(unused, random)];
     return { ask: `Rename ${from} to ${to}`, wanted: text.replace(from, to) };
   },
-
-  addAwait: ({ text, language }) =>
-    [...SCRIPTS, "py"].includes(language) && CALL.test(text)
-      ? { ask: "Await this call", wanted: `await ${text}` }
-      : null,
-
-  makeReadonly: ({ text, language }) =>
-    TYPESCRIPT.includes(language) && /^\w+\??: [^=]+;$/.test(text)
-      ? { ask: "Make this readonly", wanted: `readonly ${text}` }
-      : null,
-
-  addReturn: ({ text }) => (CALL.test(text) ? { ask: "Return this", wanted: `return ${text}` } : null),
 
   commentOut: ({ text, language }) => ({
     ask: "Comment out this line",

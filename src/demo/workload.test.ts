@@ -21,14 +21,12 @@ function repository(ending = "\n") {
   return folder;
 }
 
-test("the shipped source gives each split many kinds of edit, and no prompt twice", () => {
+test("the shipped source gives each split every kind of edit, and no prompt twice", () => {
   const splits = Object.values(demoWorkload(SOURCE, 1));
   const prompts = splits.flat().map(({ prompt }) => prompt);
   expect(new Set(prompts).size).toBe(prompts.length);
   for (const edits of splits) {
-    expect(
-      new Set(edits.map(({ prompt }) => prompt.split(":")[0].replace(/\d+|(?<=Rename).*/g, ""))).size,
-    ).toBeGreaterThanOrEqual(6);
+    expect(new Set(edits.map(({ prompt }) => prompt.split(":")[0].replace(/\d+|(?<=Rename).*/g, ""))).size).toBe(5);
     expect(edits.filter((edit) => edit.wanted === lineOf(edit))).toEqual([]);
   }
 });

@@ -46,6 +46,8 @@ export interface WeightedSequence extends Sequence {
 
 export interface StepSettings {
   learningRate: number;
+  /** AdamW's first beta. */
+  momentum: number;
   weightDecay: number;
   maxGradientNorm: number;
   /** Used only when there is no checkpoint to start from. */

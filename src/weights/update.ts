@@ -33,6 +33,12 @@ export interface Update {
   consumed: string[];
 }
 
+/**
+ * RL has no momentum. A cycle is only a few updates, so momentum would apply much of its gradient in the next cycle,
+ * and would pass off the tail of an imitation as the work of the rewards.
+ */
+const MOMENTUM: Record<Method, number> = { reinforce: 0, imitate: 0.9 };
+
 export class MismatchError extends KeeprateError {}
 
 export function update(method: Method, job: UpdateJob): Promise<Update> {
@@ -69,7 +75,7 @@ async function reinforce(job: UpdateJob): Promise<Update> {
       },
     })),
   );
-  const report = await descend(job, weighted, settings.batchTurns, settings.learningRate);
+  const report = await descend("reinforce", job, weighted);
   return {
     consumed: turns.map(({ id }) => id),
     report: {
@@ -83,7 +89,7 @@ async function reinforce(job: UpdateJob): Promise<Update> {
 }
 
 async function imitate(job: UpdateJob): Promise<Update> {
-  const { store, model, settings } = job;
+  const { store, model } = job;
   const [consumed, weighted]: [string[], WeightedSequence[][]] = [[], []];
   for (const turn of job.turns) {
     const servedHere = turn.release !== null && (await store.releases.get(turn.release)).model === model.name;
@@ -95,13 +101,15 @@ async function imitate(job: UpdateJob): Promise<Update> {
   if (consumed.length === 0) throw new KeeprateError("None of the kept turns fits this model's context and template.");
   return {
     consumed,
-    report: await descend(job, weighted, settings.imitationBatchTurns, settings.imitationLearningRate),
+    report: await descend("imitate", job, weighted),
   };
 }
 
 /** Takes one optimiser update for each batch of turns. Every batch has the same divisor, a short last one too. */
-async function descend(job: UpdateJob, turns: WeightedSequence[][], batchTurns: number, learningRate: number) {
-  const { rank, weightDecay, maxGradientNorm } = job.settings;
+async function descend(method: Method, job: UpdateJob, turns: WeightedSequence[][]) {
+  const { rank, weightDecay, maxGradientNorm, imitationBatchTurns, imitationLearningRate } = job.settings;
+  const { batchTurns, learningRate } =
+    method === "imitate" ? { batchTurns: imitationBatchTurns, learningRate: imitationLearningRate } : job.settings;
   const divided = (sequence: WeightedSequence): WeightedSequence => ({
     ...sequence,
     weigh: (target, logprob) => sequence.weigh(target, logprob) / batchTurns,
@@ -115,7 +123,7 @@ async function descend(job: UpdateJob, turns: WeightedSequence[][], batchTurns: 
     from: job.from.checkpoint,
     to: job.to,
     batches,
-    settings: { learningRate, rank, weightDecay, maxGradientNorm },
+    settings: { learningRate, momentum: MOMENTUM[method], rank, weightDecay, maxGradientNorm },
     onBatch,
   });
   return { turns: turns.length, tokens: sum(turns.flat().map(({ targets }) => targets.length)), gradientNorms };

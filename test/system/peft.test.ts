@@ -16,7 +16,7 @@ test.each(models)("PEFT loads an adapter trained on %s, and agrees with it", asy
   const text = "Rename size to width in `const area = size * height;`, and say what you changed.";
   const tokens = new Renderer(model.folder).render({ messages: [{ role: "user", text }], tools: [] });
   const sequence = { tokens, targets: [...tokens.keys()].slice(1), weigh: () => 1 };
-  const settings = { learningRate: 1e-3, weightDecay: 0, maxGradientNorm: 1, rank: 8 };
+  const settings = { learningRate: 1e-3, momentum: 0.9, weightDecay: 0, maxGradientNorm: 1, rank: 8 };
   await engine.step({ from: null, to: "first", batches: [[sequence]], settings });
   await engine.step({ from: "first", to: "second", batches: [[sequence]], settings });
 

@@ -4,7 +4,6 @@ import type { StepSettings } from "../types.ts";
 import { openSafetensors, readFloats, writeSafetensors } from "./safetensors.ts";
 
 const STATE_FILE = "optimizer.safetensors";
-const BETA_1 = 0.9;
 /** Below the usual 0.999, because a checkpoint is a few dozen updates and the objective moves between them. */
 const BETA_2 = 0.95;
 const EPSILON = 1e-8;
@@ -29,7 +28,7 @@ export class AdamW {
 
   /** Updates `parameters` in place, and returns the gradient's norm before clipping. */
   update(parameters: Float32Array, gradient: Float32Array, settings: StepSettings): number {
-    const { learningRate, weightDecay, maxGradientNorm } = settings;
+    const { learningRate, momentum, weightDecay, maxGradientNorm } = settings;
     let squares = 0;
     for (let i = 0; i < gradient.length; i++) squares += gradient[i] * gradient[i];
     const norm = Math.sqrt(squares);
@@ -38,11 +37,11 @@ export class AdamW {
     const { first, second } = this.state;
     const updates = ++this.state.updates[0];
     const clip = Math.min(1, maxGradientNorm / (norm + 1e-6));
-    const stepSize = learningRate / (1 - BETA_1 ** updates);
+    const stepSize = learningRate / (1 - momentum ** updates);
     const secondCorrection = 1 - BETA_2 ** updates;
     for (let i = 0; i < parameters.length; i++) {
       const clipped = gradient[i] * clip;
-      first[i] = BETA_1 * first[i] + (1 - BETA_1) * clipped;
+      first[i] = momentum * first[i] + (1 - momentum) * clipped;
       second[i] = BETA_2 * second[i] + (1 - BETA_2) * clipped * clipped;
       const move = (stepSize * first[i]) / (Math.sqrt(second[i] / secondCorrection) + EPSILON);
       parameters[i] = parameters[i] * (1 - learningRate * weightDecay) - move;
