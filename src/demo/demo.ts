@@ -13,8 +13,8 @@ import { makeWorkload } from "./workload.ts";
 const CYCLES = 5;
 const TURNS_PER_CYCLE = 128;
 /** Examples in each round of imitation. A round follows only while the model's calls are too often invalid. */
-const IMITATION_ROUNDS = [48, 12, 12];
-const VALID_ENOUGH = 0.95;
+const IMITATION_ROUNDS = [30, 8, 8];
+const VALID_ENOUGH = 0.93;
 const EXAMPLES = sum(IMITATION_ROUNDS);
 /** The last release gets a round of traffic too. */
 const SIZES = { train: EXAMPLES + (CYCLES + 1) * TURNS_PER_CYCLE, gate: 64, report: 240 };
